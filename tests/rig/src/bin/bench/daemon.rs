@@ -25,7 +25,11 @@ pub fn run(workload: &Workload, results: &mut Results) {
             .args([verb, "--repo", &workload.repo.url()])
             .env("KUBECONFIG", plane.kubeconfig())
     };
-    command("apply").arg("--no-wait").run().expect_success();
+    command("apply")
+        .args(["--no-wait", "--timeout=1h"])
+        .timeout(Duration::from_secs(3600))
+        .run()
+        .expect_success();
     play_deployment_controller(&plane, workload);
     let daemon = command("run")
         .args(["--interval", "1h", "--listen", &port.to_string()])

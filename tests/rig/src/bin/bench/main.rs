@@ -7,6 +7,7 @@ mod measure;
 mod offline;
 mod online;
 mod results;
+mod spread;
 mod workload;
 
 use std::path::PathBuf;
@@ -47,11 +48,13 @@ fn main() {
             }
         }
     }
-    println!(
-        "{apps} apps, {rounds} rounds: the median, with the least and the most.\n\n{}\n{}",
-        results.table(),
-        results.ratios()
-    );
+    if !results.is_empty() {
+        println!(
+            "{apps} apps, {rounds} rounds: the median, with the least and the most.\n\n{}\n{}",
+            results.table(),
+            results.ratios()
+        );
+    }
     if let Some(file) = chart {
         std::fs::write(file, chart::svg(&results)).expect("the chart can be written");
     }

@@ -3,9 +3,12 @@
 use phasegate_rig::{ControlPlane, Process, Scratch, User};
 use serde_json::json;
 
-use crate::measure::program;
+use crate::measure::{program, try_program};
 use crate::results::Results;
 use crate::workload::{CLUSTER, Workload};
+
+/// How validation, the API server and etcd each refuse a Secret for its size.
+const TOO_LARGE: [&str; 3] = ["data: Too long", "Request entity too large", "request is too large"];
 
 pub fn plane() -> ControlPlane {
     ControlPlane::builder().context(CLUSTER).start()
@@ -54,12 +57,16 @@ pub fn kubectl(workload: &Workload, results: &mut Results) {
 
 pub fn helm(workload: &Workload, results: &mut Results) {
     let (plane, chart) = (plane(), workload.repo.path().join("chart"));
-    let run = |verb: &str| {
-        program(Some(&plane), 0, &[&"helm", &"--kube-context", &CLUSTER, &verb, &"bench", &chart])
-    };
-    results.add("helm install", run("install"));
-    workload.change();
-    results.add("helm upgrade, one change", run("upgrade"));
+    for (work, verb) in [("helm install", "install"), ("helm upgrade, one change", "upgrade")] {
+        match try_program(Some(&plane), 0, &[&"helm", &"--kube-context", &CLUSTER, &verb, &"bench", &chart]) {
+            Ok(sample) => results.add(work, sample),
+            Err(complaint) if TOO_LARGE.iter().any(|words| complaint.contains(words)) => {
+                return results.add_refusal(work, "fails: the release is too large for a Secret");
+            }
+            Err(complaint) => panic!("{complaint}"),
+        }
+        workload.change();
+    }
 }
 
 pub fn phasegate(workload: &Workload, results: &mut Results) {

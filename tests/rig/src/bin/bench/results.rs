@@ -1,22 +1,65 @@
 //! The samples, as markdown.
 
 use crate::measure::Sample;
+use crate::spread::Spread;
 
 type Figure = fn(&Sample) -> Option<f64>;
 
 const WALL: Figure = |sample| sample.wall_seconds;
 const PEAK: Figure = |sample| sample.peak_megabytes;
 
-/// By work, in the order in which it was first done.
+/// Each with its number of decimals.
+const COLUMNS: [(Figure, usize); 4] =
+    [(WALL, 2), (|sample| sample.cpu_seconds, 2), (PEAK, 0), (|sample| sample.requests, 0)];
+
+/// In the order in which each work was first done.
 #[derive(Default)]
-pub struct Results(Vec<(&'static str, Vec<Sample>)>);
+pub struct Results(Vec<Row>);
+
+struct Row {
+    work: &'static str,
+    samples: Vec<Sample>,
+    /// Why the contender cannot do it.
+    refusal: Option<&'static str>,
+}
+
+impl Row {
+    fn figures(&self, figure: Figure) -> Spread {
+        self.samples.iter().filter_map(figure).collect()
+    }
+
+    fn markdown(&self) -> String {
+        let cells = match self.refusal {
+            Some(why) => [why, "", "", ""].map(str::to_owned),
+            None => COLUMNS.map(|(figure, digits)| self.figures(figure).cell(digits)),
+        };
+        format!("| {} | {} |\n", self.work, cells.join(" | "))
+    }
+}
 
 impl Results {
+    /// It also goes to standard error, so that a run that is cut short has told what it found.
     pub fn add(&mut self, work: &'static str, sample: Sample) {
-        match self.0.iter_mut().find(|(known, _)| *known == work) {
-            Some((_, samples)) => samples.push(sample),
-            None => self.0.push((work, vec![sample])),
+        self.merge(Row { work, samples: vec![sample], refusal: None });
+    }
+
+    pub fn add_refusal(&mut self, work: &'static str, why: &'static str) {
+        self.merge(Row { work, samples: Vec::new(), refusal: Some(why) });
+    }
+
+    fn merge(&mut self, row: Row) {
+        eprint!("{}", row.markdown());
+        match self.0.iter_mut().find(|known| known.work == row.work) {
+            Some(known) => {
+                known.samples.extend(row.samples);
+                known.refusal = known.refusal.or(row.refusal);
+            }
+            None => self.0.push(row),
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn wall_seconds(&self, work: &str) -> Option<f64> {
@@ -24,32 +67,13 @@ impl Results {
     }
 
     fn median(&self, work: &str, figure: Figure) -> Option<f64> {
-        let sorted = self.sorted(work, figure);
-        Some((sorted.get(sorted.len() / 2)? + sorted[(sorted.len() - 1) / 2]) / 2.0)
-    }
-
-    fn sorted(&self, work: &str, figure: Figure) -> Vec<f64> {
-        let samples = self.0.iter().filter(|(known, _)| *known == work).flat_map(|(_, samples)| samples);
-        let mut figures: Vec<_> = samples.filter_map(figure).collect();
-        figures.sort_by(f64::total_cmp);
-        figures
+        self.0.iter().find(|row| row.work == work)?.figures(figure).median()
     }
 
     pub fn table(&self) -> String {
-        let columns: [(Figure, usize); 4] =
-            [(WALL, 2), (|sample| sample.cpu_seconds, 2), (PEAK, 0), (|sample| sample.requests, 0)];
-        let row = |(work, _): &(&str, Vec<Sample>)| {
-            let cell = |(figure, digits): (Figure, usize)| {
-                let (median, sorted) = (self.median(work, figure)?, self.sorted(work, figure));
-                let [median, least, most] =
-                    [median, sorted[0], sorted[sorted.len() - 1]].map(|number| format!("{number:.digits$}"));
-                Some(if least == most { median } else { format!("{median} ({least}–{most})") })
-            };
-            format!("| {work} | {} |\n", columns.map(|column| cell(column).unwrap_or_default()).join(" | "))
-        };
         format!(
             "| Work | Wall, s | CPU, s | Peak, MB | Requests |\n|---|--:|--:|--:|--:|\n{}",
-            self.0.iter().map(row).collect::<String>()
+            self.0.iter().map(Row::markdown).collect::<String>()
         )
     }
 
