@@ -52,7 +52,11 @@ pub struct Kubeconfig {
 impl Kubeconfig {
     /// One context. A wrong server or token here is how a test makes a bad kubeconfig.
     pub fn new(context: &str, server: &str, ca_bundle: &str, token: &str) -> Self {
-        Self::save(json!({
+        Self::save(Self::document(context, server, ca_bundle, token))
+    }
+
+    pub(crate) fn document(context: &str, server: &str, ca_bundle: &str, token: &str) -> Value {
+        json!({
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": context,
@@ -62,7 +66,7 @@ impl Kubeconfig {
                 "cluster": {"server": server, "certificate-authority-data": ca_bundle},
             }],
             "users": [{"name": context, "user": {"token": token}}],
-        }))
+        })
     }
 
     /// The product's contexts for several planes.
@@ -72,12 +76,15 @@ impl Kubeconfig {
 
     /// The contexts of all `parts`, which must have different names.
     pub fn merge<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut parts = parts.into_iter();
-        let mut document = parts.next().expect("at least one kubeconfig").document.clone();
+        Self::merge_documents(parts.into_iter().map(|part| part.document.clone()))
+    }
+
+    pub(crate) fn merge_documents(mut parts: impl Iterator<Item = Value>) -> Self {
+        let mut document = parts.next().expect("at least one kubeconfig");
         for part in parts {
             for list in ["contexts", "clusters", "users"] {
                 let merged = document[list].as_array_mut().expect("a list");
-                for entry in crate::json::items(&part.document[list]) {
+                for entry in crate::json::items(&part[list]) {
                     assert!(
                         merged.iter().all(|old| old["name"] != entry["name"]),
                         "two contexts named {}",

@@ -5,18 +5,18 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use phasegate_rig::{ControlPlane, Daemon, Port, Process};
+use phasegate_rig::{ControlPlane, Daemon, Port, Process, available};
 use serde_json::json;
 
 use crate::measure::{Sample, requests_since};
 use crate::results::Results;
+use crate::usage::{cpu_seconds, peak_megabytes};
 use crate::workload::{CHANGED, Workload};
 
-const SECRET: &str = "for the benchmark";
+pub const SECRET: &str = "for the benchmark";
 /// Under the number of quick repairs at which the daemon backs off.
 const TRIALS: usize = 3;
 const IDLE: Duration = Duration::from_secs(10);
-const CLOCK_TICKS_PER_SECOND: f64 = 100.0;
 
 pub fn run(workload: &Workload, results: &mut Results) {
     let (plane, port) = (crate::online::plane(), Port::reserve());
@@ -30,7 +30,7 @@ pub fn run(workload: &Workload, results: &mut Results) {
         .timeout(Duration::from_secs(3600))
         .run()
         .expect_success();
-    play_deployment_controller(&plane, workload);
+    play_deployment_controller(&plane);
     let daemon = command("run")
         .args(["--interval", "1h", "--listen", &port.to_string()])
         .env("PHASEGATE_WEBHOOK_SECRET", SECRET)
@@ -53,12 +53,13 @@ pub fn run(workload: &Workload, results: &mut Results) {
         .add("daemon, idle for 10 s", Sample { wall_seconds: None, cpu_seconds, peak_megabytes, requests });
 }
 
-fn play_deployment_controller(plane: &ControlPlane, workload: &Workload) {
-    let available = json!([{"type": "Available", "status": "True"}]);
-    let status = json!({"status": {"observedGeneration": 1, "replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2, "conditions": available}});
-    for (namespace, name) in workload.deployments() {
+pub fn play_deployment_controller(plane: &ControlPlane) {
+    for deployment in plane.list("Deployment.apps").iter().filter(|it| it["status"]["replicas"].is_null()) {
+        let [namespace, name] =
+            ["namespace", "name"].map(|key| deployment["metadata"][key].as_str().expect("text"));
         let path = format!("/apis/apps/v1/namespaces/{namespace}/deployments/{name}/status");
-        assert!(plane.request("PATCH", &path, Some(("application/merge-patch+json", &status))).is_success());
+        let patch = json!({"status": available(deployment)});
+        assert!(plane.request("PATCH", &path, Some(("application/merge-patch+json", &patch))).is_success());
     }
 }
 
@@ -76,7 +77,7 @@ fn time_to_write(plane: &ControlPlane, daemon: &Daemon, cause: impl FnOnce()) ->
     Sample { wall_seconds: Some(write.received.duration_since(started).as_secs_f64()), ..Sample::default() }
 }
 
-fn deliver_push(port: &Port) {
+pub fn deliver_push(port: &Port) {
     let body = r#"{"ref":"refs/heads/main"}"#;
     let head = format!(
         "POST /webhook HTTP/1.0\r\nX-Gitlab-Event: Push Hook\r\nX-Gitlab-Token: {SECRET}\r\nContent-Length: {}",
@@ -89,18 +90,4 @@ fn deliver_push(port: &Port) {
         .and_then(|()| stream.read_to_string(&mut answer))
         .expect("it answers");
     assert!(answer.contains(" 202 "), "{answer}");
-}
-
-fn cpu_seconds(daemon: &Daemon) -> f64 {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", daemon.id())).expect("the daemon runs");
-    stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().expect("ticks")).sum::<f64>()
-        / CLOCK_TICKS_PER_SECOND
-}
-
-fn peak_megabytes(daemon: &Daemon) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", daemon.id())).expect("the daemon runs");
-    let kilobytes = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok());
-    kilobytes.expect("a peak") / 1024.0
 }

@@ -3,32 +3,42 @@
 mod bare;
 mod chart;
 mod daemon;
+mod fleet;
 mod measure;
 mod offline;
 mod online;
 mod results;
 mod spread;
+mod usage;
 mod workload;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use results::Results;
 use workload::Workload;
 
-const USAGE: &str = "usage: tests/bench [--rounds N] [--apps N] [--chart FILE] [bare kubectl helm phasegate daemon build validate]";
+const USAGE: &str = "usage: tests/bench [--rounds N] [--apps N] [--chart FILE] [bare kubectl helm phasegate daemon build validate]
+       tests/bench [--clusters N,N] [--provisioned] [--idle SECONDS] fleet";
+/// Those that have rounds.
 const PARTS: [&str; 7] = ["bare", "kubectl", "helm", "phasegate", "daemon", "build", "validate"];
 
 fn main() {
     let mut arguments = std::env::args().skip(1);
     let (mut rounds, mut apps, mut chart, mut parts) = (3, 500, None, Vec::new());
+    let mut fleet = fleet::Options::default();
+    let number = |text: &str| text.parse().ok().filter(|number: &usize| *number > 0).expect(USAGE);
     while let Some(argument) = arguments.next() {
-        let mut number =
-            || arguments.next().and_then(|text| text.parse().ok()).filter(|number| *number > 0).expect(USAGE);
+        let mut value = || arguments.next().expect(USAGE);
         match argument.as_str() {
             bare::COMMAND => return bare::send_all(),
-            "--rounds" => rounds = number(),
-            "--apps" => apps = number(),
-            "--chart" => chart = Some(arguments.next().expect(USAGE)),
+            "--rounds" => rounds = number(&value()),
+            "--apps" => apps = number(&value()),
+            "--chart" => chart = Some(value()),
+            "--clusters" => fleet.sizes = value().split(',').map(number).collect(),
+            "--provisioned" => fleet.is_provisioned = true,
+            "--idle" => fleet.idle = Duration::from_secs(number(&value()) as u64),
+            "fleet" => parts.push("fleet"),
             part => parts.push(*PARTS.iter().find(|known| **known == part).expect(USAGE)),
         }
     }
@@ -57,6 +67,9 @@ fn main() {
     }
     if let Some(file) = chart {
         std::fs::write(file, chart::svg(&results)).expect("the chart can be written");
+    }
+    if parts.is_empty() || parts.contains(&"fleet") {
+        println!("{}", fleet::run(&fleet));
     }
 }
 

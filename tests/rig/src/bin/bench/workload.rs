@@ -13,7 +13,6 @@ pub const CHANGED: &str = "ConfigMap/team-0/app-0";
 /// A repository whose `templates/` is both phasegate's component and a Helm chart's templates.
 pub struct Workload {
     pub repo: GitRepo,
-    pub apps: usize,
     changes: Cell<usize>,
 }
 
@@ -29,15 +28,11 @@ impl Workload {
         repo.write("chart/Chart.yaml", "apiVersion: v2\nname: bench\nversion: 1.0.0\n");
         repo.write("clusters/bench.yaml", "components:\n  apps: {path: chart/templates}\n");
         repo.commit_and_push("Add the apps");
-        Self { repo, apps, changes: Cell::new(0) }
+        Self { repo, changes: Cell::new(0) }
     }
 
     pub fn manifests(&self) -> PathBuf {
         self.repo.path().join("chart/templates")
-    }
-
-    pub fn deployments(&self) -> impl Iterator<Item = (String, String)> {
-        (0..self.apps).map(|app| (format!("team-{}", app % NAMESPACES), format!("app-{app}")))
     }
 
     /// Changes one key of [`CHANGED`], in a commit that is pushed.
