@@ -11,15 +11,17 @@ use crate::error::Error;
 
 /// Applies layered cluster specs from git to Kubernetes clusters, in an order that it infers.
 #[derive(Parser)]
-#[command(name = "phasegate", version, max_term_width = 110)]
-#[command(
-    after_help = "Exit status: 0 done; 1 differences (diff only); 2 any error, failed object or time-out."
-)]
+#[command(name = "phasegate", version = env!("PHASEGATE_VERSION"), max_term_width = 110)]
+#[command(after_help = "Example:\n  phasegate init fleet\n  phasegate diff --repo fleet\n\n\
+        Exit status: 0 done; 1 differences (diff only); 2 any error, failed object or time-out.")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
     #[command(flatten)]
     pub common: Common,
+    /// Exit once the command line has been parsed. The examples in the manual are checked with this
+    #[arg(long, hide = true)]
+    pub parse_only: bool,
 }
 
 #[derive(Subcommand)]
@@ -66,13 +68,24 @@ pub enum Command {
     Promote(crate::commands::promote::Arguments),
     /// End a suspension or a pin
     #[command(after_help = "Example:\n  phasegate resume production --component shop")]
-    Resume(suspend::Target),
+    Resume(suspend::Resume),
     /// Copy the pinned remote charts, bases and files that clusters use into vendor/
     #[command(after_help = "Example:\n  phasegate vendor --repo fleet")]
     Vendor,
     /// Print a Butane or Container Linux config as Ignition JSON
     #[command(after_help = "Example:\n  phasegate ignition worker.yaml --files-dir files > worker.ign")]
     Ignition(ignition::Arguments),
+    /// Print the JSON Schema of clusters, layers or fleet.yaml, for editors
+    #[command(after_help = "Example:\n  phasegate schema cluster > .schemas/cluster.json")]
+    Schema(crate::commands::schema::Arguments),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  phasegate completions fish > ~/.config/fish/completions/phasegate.fish"
+    )]
+    Completions(crate::commands::completions::Arguments),
+    /// Write a man page for each command
+    #[command(after_help = "Example:\n  phasegate man ~/.local/share/man/man1")]
+    Man(crate::commands::man::Arguments),
 }
 
 #[derive(Args, Clone)]

@@ -16,6 +16,7 @@ mod error;
 mod logging;
 mod policies;
 mod preview;
+mod proxies;
 mod review;
 mod rollout;
 mod shutdown;
@@ -30,6 +31,10 @@ use crate::commands::Exit;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    if cli.parse_only {
+        return ExitCode::SUCCESS;
+    }
+    proxies::settle_variables();
     logging::start(&cli);
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
     let _ = rustls::crypto::ring::default_provider().install_default();

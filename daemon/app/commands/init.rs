@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::Exit;
+use super::{Exit, schema};
 use crate::console;
 use crate::error::Error;
 
-const STARTER: [(&str, &str); 3] = [
+const STARTER: [(&str, &str); 4] = [
     ("clusters/dev.yaml", include_str!("../starter/clusters/dev.yaml")),
     ("layers/base.yaml", include_str!("../starter/layers/base.yaml")),
     ("components/hello/hello.yaml", include_str!("../starter/components/hello/hello.yaml")),
+    ("fleet.yaml", include_str!("../starter/fleet.yaml")),
 ];
 
 #[derive(clap::Args)]
@@ -20,7 +21,10 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { dir }: &Arguments) -> Result<Exit, Error> {
-    let files = STARTER.map(|(name, text)| (dir.join(name), text));
+    let starter = STARTER.map(|(name, text)| (dir.join(name), text.to_owned()));
+    // The dot keeps them from being read as manifests by a component whose path is the root.
+    let schemas = schema::files().map(|(name, text)| (dir.join(".schemas").join(name), text));
+    let files: Vec<_> = starter.into_iter().chain(schemas).collect();
     if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         return Err(Error::Other(format!(
             "{} exists already, so nothing was written; name another directory",

@@ -3,15 +3,17 @@
 pub mod apply;
 pub mod build;
 pub mod comment;
+pub mod completions;
 pub mod diff;
 pub mod explain;
 pub mod ignition;
 pub mod init;
 mod live_progress;
+pub mod man;
 pub mod promote;
 pub mod render;
+pub mod schema;
 pub mod status;
-mod status_rollout;
 pub mod suspend;
 mod validate;
 mod vendor;
@@ -37,9 +39,12 @@ pub enum Exit {
     Failed = 2,
 }
 
-pub async fn run(Cli { command, common }: Cli) -> Result<Exit, Error> {
+pub async fn run(Cli { command, common, .. }: Cli) -> Result<Exit, Error> {
     match command {
         Command::Init(arguments) => init::run(&arguments),
+        Command::Schema(arguments) => schema::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments),
+        Command::Man(arguments) => man::run(&arguments),
         Command::Validate => validate::run(&common).await,
         Command::Render(arguments) => render::run(&common, &arguments).await,
         Command::Build(arguments) => build::run(&common, arguments).await,

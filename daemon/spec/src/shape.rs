@@ -16,8 +16,15 @@ pub(crate) enum Shape {
     List(&'static Shape),
     /// Any keys.
     Map(&'static Shape),
-    Fields(&'static [(&'static str, Shape)]),
+    Fields(&'static [Field]),
+    /// Text whose reader refuses all but these words.
+    Choice(&'static [&'static str]),
+    /// Checked here as the first. Its reader, which can say more, refuses what fits none of the others.
+    Narrowed(&'static Shape, &'static [Shape]),
 }
+
+/// A name, its shape, and what an editor says of it.
+pub(crate) type Field = (&'static str, Shape, &'static str);
 
 pub(crate) struct Check<'a> {
     pub(crate) origin: &'a dyn Fn(&str) -> Origin,
@@ -31,6 +38,8 @@ impl Check<'_> {
         let below = |key: &str| format!("{pointer}/{}", escape_pointer(key));
         match (shape, &mut *value) {
             (Shape::Any, _) | (_, Value::Null) => {}
+            (Shape::Choice(_), _) => self.value(&Shape::Text, value, pointer),
+            (Shape::Narrowed(wide, _), _) => self.value(wide, value, pointer),
             (Shape::Bool, Value::Bool(_)) | (Shape::Text, Value::String(_)) => {}
             (Shape::Integer(least, most), Value::Number(number))
                 if number.as_i64().is_some_and(|number| (*least..=*most).contains(&number)) => {}
@@ -50,12 +59,12 @@ impl Check<'_> {
             }
             (Shape::Fields(fields), Value::Object(map)) => {
                 for (key, value) in map {
-                    match fields.iter().find(|(name, _)| name == key) {
-                        Some((_, shape)) => self.value(shape, value, &below(key)),
+                    match fields.iter().find(|(name, ..)| name == key) {
+                        Some((_, shape, _)) => self.value(shape, value, &below(key)),
                         None => self.problems.push(
                             (self.origin)(&below(key))
                                 .problem(format!("unknown field `{key}`"))
-                                .remedy(suggestion(key, fields.iter().map(|(name, _)| *name))),
+                                .remedy(suggestion(key, fields.iter().map(|(name, ..)| *name))),
                         ),
                     }
                 }
@@ -81,7 +90,8 @@ impl Check<'_> {
         let expected = match shape {
             Shape::Bool => "`true` or `false`",
             Shape::Integer(least, most) => &format!("a whole number from {least} to {most}"),
-            Shape::Any | Shape::Text => "a string",
+            Shape::Narrowed(wide, _) => return self.mismatch(wide, pointer),
+            Shape::Any | Shape::Text | Shape::Choice(_) => "a string",
             Shape::List(_) => "a list",
             Shape::Map(_) | Shape::Fields(_) => "a map",
         };
@@ -90,7 +100,7 @@ impl Check<'_> {
         self.problems.push(match shape {
             Shape::Integer(..) => problem.remedy("write one, without quotes"),
             Shape::List(_) => problem.remedy("write it as `[a, b]`, or one `- item` a line"),
-            Shape::Fields(fields) => problem.remedy(suggestion("", fields.iter().map(|(name, _)| *name))),
+            Shape::Fields(fields) => problem.remedy(suggestion("", fields.iter().map(|(name, ..)| *name))),
             _ => problem,
         });
     }

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../.schemas/cluster.json
 # One file for each cluster, named after it.
 layers: [base]
 connection:

@@ -4,7 +4,7 @@ pub(crate) mod bootstrap;
 pub(crate) mod component;
 mod connection;
 mod dependencies;
-mod fields;
+pub(crate) mod fields;
 pub(crate) mod file;
 pub(crate) mod layers;
 mod resolve;
@@ -147,7 +147,7 @@ fn check_shapes(merged: &mut Value, of_facts: bool, stack: &Stack, problems: &mu
         return;
     };
     let mut check = Check { origin: &origin, evaluated: true, problems };
-    for (field, shape) in fields.iter().filter(|(field, _)| facts::FIELDS.contains(field) == of_facts) {
+    for (field, shape, _) in fields.iter().filter(|(field, ..)| facts::FIELDS.contains(field) == of_facts) {
         merged.get_mut(field).into_iter().for_each(|value| check.value(shape, value, &format!("/{field}")));
     }
 }

@@ -1,5 +1,6 @@
 //! fleet.yaml, and the decisions that concern several clusters at once.
 
+mod fields;
 mod rollout;
 mod share;
 #[cfg(test)]
@@ -14,16 +15,13 @@ use phasegate_manifest::{
 };
 use serde_json::{Value, json};
 
+pub(crate) use self::fields::FLEET;
 pub use self::rollout::{Member, Progress, Rollout, Stage};
 pub use self::share::share;
 use crate::shape::Check;
-use crate::shape::Shape::{self, Any, Fields, List, Text};
 
 const NAMES: [&str; 2] = ["fleet.yaml", "fleet.yml"];
 const LONGEST_SOAK: Duration = Duration::from_secs(366 * 24 * 3600);
-
-const FLEET: Shape = Fields(&[("apiVersion", Text), ("kind", Text), ("waves", List(&WAVE))]);
-const WAVE: Shape = Fields(&[("name", Text), ("selector", Any), ("maxConcurrent", Any), ("soak", Text)]);
 
 /// The order in which clusters take a commit. With none, all take it at once.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -3,59 +3,18 @@
 mod arguments;
 mod check;
 mod duration;
+mod fields;
 
 use phasegate_manifest::set_pointer;
 use serde_json::{Value, json};
 
 pub(super) use self::arguments::add_arguments;
 pub(super) use self::check::check;
-use crate::shape::Shape::{self, Any, Bool, Fields, Integer, List, Map, Text};
+pub(crate) use self::fields::SHAPE;
 
 pub(crate) const POINTER: &str = "/kubernetes/apiServer";
 /// The fields that follow from the others, and that no file can set.
 pub(crate) const DERIVED: [&str; 3] = ["flags", "files", "secrets"];
-
-const NON_NEGATIVE: Shape = Integer(0, i32::MAX as i64);
-const SECRET: (&str, Shape) = ("kubeconfigSecretName", Text);
-
-pub(crate) const SHAPE: Shape = Fields(&[
-    ("featureGates", Map(&Bool)),
-    ("runtimeConfig", Map(&Bool)),
-    ("admissionPlugins", List(&Fields(&[("name", Text), ("disabled", Bool), ("config", Map(&Any)), SECRET]))),
-    ("auditPolicy", Map(&Any)),
-    ("auditWebhook", Fields(&[SECRET, ("version", Text), ("batchMaxSize", Integer(1, i32::MAX as i64))])),
-    ("authentication", Fields(&[("webhook", Fields(&[SECRET, ("version", Text), ("cacheTTL", Text)]))])),
-    ("authorization", Fields(&[("webhook", AUTHORIZATION_WEBHOOK)])),
-    ("sni", Fields(&[("secretName", Text), ("domainPatterns", List(&Text))])),
-    ("resourcesToStoreInETCDEvents", List(&Fields(&[("group", Text), ("resource", Text)]))),
-    ("etcdEventsServers", List(&Text)),
-    ("oidcConfig", OIDC),
-    (
-        "requests",
-        Fields(&[("maxNonMutatingInflight", Integer(0, 800)), ("maxMutatingInflight", Integer(0, 400))]),
-    ),
-    ("enableAnonymousAuthentication", Bool),
-    ("eventTTL", Text),
-    ("logging", Fields(&[("verbosity", NON_NEGATIVE), ("httpAccessVerbosity", NON_NEGATIVE)])),
-    ("defaultNotReadyTolerationSeconds", NON_NEGATIVE),
-    ("defaultUnreachableTolerationSeconds", NON_NEGATIVE),
-    ("directory", Text),
-]);
-
-const AUTHORIZATION_WEBHOOK: Shape =
-    Fields(&[SECRET, ("version", Text), ("cacheAuthorizedTTL", Text), ("cacheUnauthorizedTTL", Text)]);
-
-const OIDC: Shape = Fields(&[
-    ("clientID", Text),
-    ("issuerURL", Text),
-    ("caBundle", Text),
-    ("usernameClaim", Text),
-    ("usernamePrefix", Text),
-    ("groupsClaim", Text),
-    ("groupsPrefix", Text),
-    ("requiredClaims", Map(&Text)),
-    ("signingAlgs", List(&Text)),
-]);
 
 /// Fills only what is absent, and returns the pointers to it. A spec without `kubernetes` gets nothing.
 pub(super) fn fill_defaults(spec: &mut Value) -> Vec<String> {
