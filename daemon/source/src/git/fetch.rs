@@ -133,8 +133,9 @@ impl Connector {
 }
 
 /// Unlike git, a branch wins over a tag of the same name, or pushing a tag would get round a branch's protection.
+/// As in git, a full SHA is never a name, or pushing a branch would move a pinned revision.
 fn choose<'a>(heads: &'a [RemoteHead<'a>], rev: Option<&str>) -> Option<&'a RemoteHead<'a>> {
-    let rev = rev.unwrap_or("HEAD");
+    let rev = Some(rev.unwrap_or("HEAD")).filter(|rev| !history::is_full_sha(rev))?;
     let names = match rev == "HEAD" || rev.starts_with("refs/") {
         true => vec![rev.to_owned()],
         false => vec![format!("refs/heads/{rev}"), format!("refs/tags/{rev}")],

@@ -63,7 +63,8 @@ impl Remote {
         let (store, rev) = (self.store(), rev.unwrap_or("HEAD"));
         let repository = store.repository()?;
         let names = [rev.to_owned(), format!("refs/heads/{rev}"), format!("refs/tags/{rev}")];
-        let commit = match names.iter().find_map(|name| store::recall(&repository, name)) {
+        let mut names = names.iter().filter(|_| !history::is_full_sha(rev));
+        let commit = match names.find_map(|name| store::recall(&repository, name)) {
             Some(commit) => commit,
             None => match self.find(&store, &repository, rev) {
                 Err(SourceError::UnknownRevision { place, rev }) => {

@@ -37,6 +37,22 @@ fn a_tag_cannot_stand_in_for_a_branch_of_the_same_name() {
 }
 
 #[test]
+fn a_branch_or_tag_cannot_stand_in_for_the_commit_that_it_is_named_after() {
+    for kind in ["heads", "tags"] {
+        let repo = pushed();
+        let pinned = repo.head();
+        repo.write("file", "unreviewed").commit("unreviewed");
+        let impostor = format!("refs/{kind}/{pinned}");
+        repo.git(["push", "--quiet", "origin", &format!("HEAD:{impostor}")]);
+        assert_eq!(open(&repo.url()).snapshot(Some(&pinned)).unwrap().revision, pinned);
+
+        let source = open(&repo.url());
+        assert_eq!(source.snapshot(Some(&impostor)).unwrap().revision, repo.head());
+        assert_eq!(source.cached(Some(&pinned)).unwrap().revision, pinned);
+    }
+}
+
+#[test]
 fn a_force_push_is_followed_and_the_old_snapshot_outlives_it_and_the_source() {
     let repo = pushed();
     let source = open(&repo.url());

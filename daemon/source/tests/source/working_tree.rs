@@ -89,3 +89,13 @@ fn a_submodule_that_is_not_checked_out_is_an_error_and_not_an_empty_directory() 
     repo.write("module/file", "");
     assert_eq!(files.list(&path("module")).unwrap(), [path("module/file")]);
 }
+
+#[test]
+fn a_checkout_that_belongs_to_another_user_is_refused_with_gits_remedy() {
+    let repo = pushed();
+    if std::os::unix::fs::chown(repo.path(), Some(65_534), None).is_err() {
+        return phasegate_rig::skip("only root can give a directory away");
+    }
+    let source = open(repo.path().to_str().unwrap());
+    assert_says(source.snapshot(Some("main")), &["belongs to another user", "safe.directory"]);
+}
