@@ -2,6 +2,7 @@
 
 pub(crate) mod archive;
 mod blame;
+mod capabilities;
 mod chart;
 mod memo;
 mod run;
@@ -28,7 +29,9 @@ pub struct HelmOptions {
     pub program: PathBuf,
     /// For each of a chart's two renders, as are the limits below.
     pub timeout: Duration,
+    /// What helm may print.
     pub output_bytes: u64,
+    /// What helm may allocate, on Linux.
     pub memory_bytes: u64,
 }
 
@@ -52,6 +55,7 @@ pub struct Helm {
 }
 
 impl Helm {
+    /// With other options than the defaults.
     pub fn new(options: HelmOptions) -> Self {
         Self { options, memo: Memo::default() }
     }
@@ -119,7 +123,8 @@ fn arguments(request: &ChartRequest, chart: &str) -> Vec<String> {
     let mut arguments = ["template", "--include-crds", "--values=-"].map(str::to_owned).to_vec();
     arguments.push(format!("--namespace={}", request.namespace));
     arguments.extend(request.kubernetes_version.iter().map(|version| format!("--kube-version={version}")));
-    arguments.extend(request.api_versions.iter().map(|version| format!("--api-versions={version}")));
+    let built_in = capabilities::built_in(request.kubernetes_version.as_deref());
+    arguments.extend(built_in.union(&request.api_versions).map(|api| format!("--api-versions={api}")));
     arguments.extend(["--", &request.release, chart].map(str::to_owned));
     arguments
 }

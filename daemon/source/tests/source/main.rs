@@ -2,6 +2,7 @@
 
 mod air_gap;
 mod cache;
+mod capabilities;
 mod commits;
 mod helm;
 mod merges;
