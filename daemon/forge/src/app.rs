@@ -40,7 +40,7 @@ fn secret<'de, D: serde::Deserializer<'de>>(text: D) -> Result<SecretString, D::
 }
 
 impl App {
-    pub fn new(
+    pub(crate) fn new(
         id: &str,
         pem: &SecretString,
         location: Location,
@@ -67,7 +67,7 @@ impl App {
         Ok(Self { id, key, location, transport, current: Mutex::default() })
     }
 
-    pub async fn token(&self) -> Result<SecretString, Error> {
+    pub(crate) async fn token(&self) -> Result<SecretString, Error> {
         let mut current = self.current.lock().await;
         let fresh = current.take().filter(|token| Timestamp::now() + RENEW_AHEAD < token.expires_at);
         let token = match fresh {
@@ -78,7 +78,7 @@ impl App {
     }
 
     /// Drops a token that GitHub refused before its time.
-    pub async fn forget_token(&self) {
+    pub(crate) async fn forget_token(&self) {
         *self.current.lock().await = None;
     }
 

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 /// Why a call failed. No variant holds a credential, but `message` is the forge's own text.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Error {
     /// A setting or an argument cannot work. Nothing was sent.
     #[error("{0}")]

@@ -9,6 +9,8 @@
 //! Inside, a call goes `client` (what to read and write, in a `dialect`'s words) → `session`
 //! (signing in, ETags, pages) → `transport` (retries, limits) → `throttle` (rate limits).
 
+#![warn(missing_docs, unreachable_pub)]
+
 mod app;
 mod client;
 mod dialect;

@@ -6,9 +6,12 @@ use url::Url;
 
 use crate::Error;
 
+/// The API that a forge speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// Enterprise Cloud and Enterprise Server too.
     GitHub,
+    /// Hosted or self-managed.
     GitLab,
     /// Forgejo too.
     Gitea,
@@ -104,6 +107,7 @@ impl Location {
         Ok(Self { kind, site, repo: repo.to_owned() })
     }
 
+    /// As it was given, or inferred from the host.
     pub fn kind(&self) -> Kind {
         self.kind
     }

@@ -28,15 +28,15 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    pub fn get(url: Url) -> Self {
+    pub(crate) fn get(url: Url) -> Self {
         Self { effect: Effect::Read, method: Method::GET, url, body: None, etag: None }
     }
 
-    pub fn post(effect: Effect, url: Url, body: Value) -> Self {
+    pub(crate) fn post(effect: Effect, url: Url, body: Value) -> Self {
         Self { effect, method: Method::POST, url, body: Some(body), etag: None }
     }
 
-    pub fn unusable(&self, problem: impl Into<String>) -> Error {
+    pub(crate) fn unusable(&self, problem: impl Into<String>) -> Error {
         Error::Unusable { request: self.to_string(), problem: problem.into() }
     }
 }
@@ -59,7 +59,7 @@ pub(crate) struct Answer {
 }
 
 impl Answer {
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
+    pub(crate) fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
         serde_json::from_slice(&self.body).map_err(|error| {
             // serde quotes the values it dislikes, and an answer can hold a token.
             let text = error.to_string();

@@ -30,7 +30,11 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub fn new(location: &Location, credentials: Credentials, transport: Transport) -> Result<Self, Error> {
+    pub(crate) fn new(
+        location: &Location,
+        credentials: Credentials,
+        transport: Transport,
+    ) -> Result<Self, Error> {
         let login = match credentials {
             Credentials::Token(token) => {
                 let token = token.expose_secret().trim_start_matches('\u{feff}').trim();
@@ -53,14 +57,14 @@ impl Session {
         Ok(Self { transport, login, cache: Mutex::default() })
     }
 
-    pub fn app(&self) -> Option<&App> {
+    pub(crate) fn app(&self) -> Option<&App> {
         match &self.login {
             Login::App(app) => Some(app),
             Login::Token(_) => None,
         }
     }
 
-    pub async fn send(&self, request: &Request) -> Result<Answer, Error> {
+    pub(crate) async fn send(&self, request: &Request) -> Result<Answer, Error> {
         match &self.login {
             Login::Token(token) => self.transport.send(request, token).await,
             Login::App(app) => match self.transport.send(request, &app.token().await?).await {
@@ -73,7 +77,7 @@ impl Session {
         }
     }
 
-    pub async fn get(&self, url: Url) -> Result<Answer, Error> {
+    pub(crate) async fn get(&self, url: Url) -> Result<Answer, Error> {
         let known = self.cache.lock().await.get(&url).cloned();
         let etag = known.as_ref().and_then(|known| known.etag.clone());
         let request = Request { etag, ..Request::get(url) };
@@ -94,7 +98,7 @@ impl Session {
     }
 
     /// Hands each item of a list to `visit`, until it breaks off or the list ends.
-    pub async fn walk<T: DeserializeOwned>(
+    pub(crate) async fn walk<T: DeserializeOwned>(
         &self,
         mut url: Url,
         (size_parameter, page_size): (&str, usize),

@@ -21,13 +21,13 @@ pub(crate) struct Throttle {
 }
 
 impl Throttle {
-    pub fn new(timing: Timing) -> Self {
+    pub(crate) fn new(timing: Timing) -> Self {
         let now = Instant::now();
         Self { timing, next_request: now, next_write: now, refusals_in_a_row: 0 }
     }
 
     /// Waits until a request may go, unless that is too far off.
-    pub async fn wait(&self, write: bool) -> Result<(), Error> {
+    pub(crate) async fn wait(&self, write: bool) -> Result<(), Error> {
         let retry_in = self.blocked_for();
         if retry_in > self.timing.patience {
             return Err(Error::RateLimited { retry_in });
@@ -39,16 +39,16 @@ impl Throttle {
         Ok(())
     }
 
-    pub fn blocked_for(&self) -> Duration {
+    pub(crate) fn blocked_for(&self) -> Duration {
         self.next_request.saturating_duration_since(Instant::now())
     }
 
-    pub fn wrote(&mut self) {
+    pub(crate) fn wrote(&mut self) {
         self.next_write = Instant::now() + self.timing.write_gap;
     }
 
     /// Takes note of an answer, and returns whether it is a refusal for the rate.
-    pub fn observe(&mut self, status: u16, headers: &HeaderMap, body: &[u8]) -> bool {
+    pub(crate) fn observe(&mut self, status: u16, headers: &HeaderMap, body: &[u8]) -> bool {
         let stated = stated_wait(headers);
         // GitHub's secondary limit can be a 403 that only its message tells from a missing scope.
         let names_the_limit = || String::from_utf8_lossy(body).to_lowercase().contains("rate limit");

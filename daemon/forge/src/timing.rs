@@ -18,6 +18,7 @@ pub struct Timing {
 }
 
 impl Timing {
+    /// The waits that this forge documents.
     pub fn of(kind: Kind) -> Self {
         let seconds = Duration::from_secs;
         // GitHub asks for a second between writes and ends a request after ten.

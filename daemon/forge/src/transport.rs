@@ -22,7 +22,7 @@ pub(crate) struct Transport {
 }
 
 impl Transport {
-    pub fn new(headers: &[(&'static str, &'static str)], timing: Timing) -> Result<Self, Error> {
+    pub(crate) fn new(headers: &[(&'static str, &'static str)], timing: Timing) -> Result<Self, Error> {
         // reqwest panics without a provider. This does nothing where one is installed.
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is the binary's provider")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -40,12 +40,12 @@ impl Transport {
     }
 
     /// A transport with the same settings that never waits for this one.
-    pub fn independent(&self) -> Self {
+    pub(crate) fn independent(&self) -> Self {
         let throttle = Mutex::new(Throttle::new(self.timing));
         Self { http: self.http.clone(), timing: self.timing, throttle }
     }
 
-    pub async fn send(&self, request: &Request, token: &SecretString) -> Result<Answer, Error> {
+    pub(crate) async fn send(&self, request: &Request, token: &SecretString) -> Result<Answer, Error> {
         let mut retries = 0;
         loop {
             let error = match self.attempt(request, token.expose_secret()).await {

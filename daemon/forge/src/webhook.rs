@@ -12,11 +12,14 @@ use crate::Error;
 /// another repository that shares the secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
+    /// A branch was moved, made or deleted.
     Push {
+        /// Without `refs/heads/`.
         branch: String,
     },
     /// It was opened, pushed to, edited, closed or merged.
     PullRequest {
+        /// The number that people see.
         number: u64,
     },
     /// A ping, a tag, a comment or anything else.
@@ -25,6 +28,7 @@ pub enum Event {
 
 /// Why a delivery is turned away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum Rejection {
     #[error("the body is larger than {} MiB", Webhook::MAX_BODY >> 20)]
     TooLarge,

@@ -3,6 +3,7 @@ use std::{collections::HashMap, ops::ControlFlow, time::Duration};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
+use url::Url;
 
 use super::Client;
 use crate::dialect::Dialect;
@@ -104,9 +105,10 @@ impl<D: Dialect> Client<D> {
     }
 
     async fn create(&self, number: u64, body: &str) -> Result<Written, Error> {
-        let url = D::comments(&self.repository, number);
-        let request = Request::post(Effect::Create, url, json!({ "body": body }));
-        let note: Note = self.session.send(&request).await?.json()?;
+        let request = |repository: &Url| {
+            Request::post(Effect::Create, D::comments(repository, number), json!({ "body": body }))
+        };
+        let note: Note = self.write(request).await?.json()?;
         // Whoever the forge says wrote it is whom to look for, or each refresh would post another.
         if let Some(user) = note.user {
             *self.author.lock().await = Some(user.id);
@@ -120,9 +122,11 @@ impl<D: Dialect> Client<D> {
         if stored(&comment.body) == stored(body) {
             return Ok(Written::Unchanged);
         }
-        let (method, url) = D::edit_comment(&self.repository, number, comment.id);
-        let request = Request { method, ..Request::post(Effect::Set, url, json!({ "body": body })) };
-        self.session.send(&request).await?;
+        let request = |repository: &Url| {
+            let (method, url) = D::edit_comment(repository, number, comment.id);
+            Request { method, ..Request::post(Effect::Set, url, json!({ "body": body })) }
+        };
+        self.write(request).await?;
         Ok(Written::Updated)
     }
 

@@ -7,10 +7,12 @@ mod statuses;
 use std::{marker::PhantomData, sync::Arc};
 
 use jiff::Timestamp;
+use serde::Deserialize;
 use tokio::sync::Mutex;
 use url::Url;
 
 use crate::dialect::Dialect;
+use crate::message::{Answer, Request};
 use crate::session::Session;
 use crate::transport::Transport;
 use crate::{
@@ -30,7 +32,7 @@ pub(crate) struct Client<D> {
 }
 
 impl<D: Dialect> Client<D> {
-    pub fn open(
+    pub(crate) fn open(
         location: Location,
         credentials: Credentials,
         timing: Timing,
@@ -44,6 +46,22 @@ impl<D: Dialect> Client<D> {
             doubts: Mutex::default(),
             dialect: PhantomData,
         }))
+    }
+
+    /// Sends the write that `request` makes for the repository's address, following a rename.
+    async fn write(&self, request: impl Fn(&Url) -> Request) -> Result<Answer, Error> {
+        #[derive(Deserialize)]
+        struct Repository {
+            id: u64,
+        }
+        let result = self.session.send(&request(&self.repository)).await;
+        if let Err(Error::Refused { status: 405, .. }) = result {
+            let Repository { id } = self.session.get(self.repository.clone()).await?.json()?;
+            if let Some(moved) = D::repository_by_id(&self.location, id) {
+                return self.session.send(&request(&moved)).await;
+            }
+        }
+        result
     }
 }
 

@@ -1,6 +1,7 @@
 use std::ops::ControlFlow;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::Client;
 use crate::dialect::Dialect;
@@ -58,8 +59,17 @@ impl<D: Dialect> Client<D> {
         if is_set(&before) {
             return Ok(Written::Unchanged);
         }
-        let url = join(&self.repository, ["statuses", sha]);
-        match self.session.send(&Request::post(Effect::Set, url, D::status_body(&wanted))).await {
+        let post = |body: Value| {
+            self.write(move |repository| {
+                Request::post(Effect::Set, join(repository, ["statuses", sha]), body.clone())
+            })
+        };
+        let mut result = post(D::status_body(&wanted)).await;
+        if let Some(body) = result.as_ref().err().and_then(|error| D::status_body_after(error, sha, &wanted))
+        {
+            result = post(body).await;
+        }
+        match result {
             Ok(_) => {}
             // GitLab refuses the retry of a `pending` whose first answer was lost.
             Err(Error::Refused { status: 400, .. })

@@ -7,7 +7,7 @@ use url::Url;
 use super::{Dialect, status_body, with_query};
 use crate::location::join;
 use crate::message::one_line;
-use crate::{Location, PullRequest, PullState, Status, StatusState};
+use crate::{Error, Location, PullRequest, PullState, Status, StatusState};
 
 const STATUS_FIELD_LIMIT: usize = 255;
 
@@ -24,6 +24,10 @@ impl Dialect for GitLab {
 
     fn repository(location: &Location) -> Url {
         join(&location.api(), ["projects", location.repo()])
+    }
+
+    fn repository_by_id(location: &Location, id: u64) -> Option<Url> {
+        Some(join(&location.api(), ["projects", &id.to_string()]))
     }
 
     fn comments(repository: &Url, number: u64) -> Url {
@@ -57,6 +61,15 @@ impl Dialect for GitLab {
 
     fn status_body(status: &Status) -> Value {
         status_body(status, "name", "failed")
+    }
+
+    /// A fork's commit has no pipeline here and is on no branch, so GitLab must be given a ref to make one for.
+    /// Naming one from the start would keep every other status out of its commit's own pipeline.
+    fn status_body_after(refusal: &Error, sha: &str, status: &Status) -> Option<Value> {
+        let Error::Refused { status: 404, message, .. } = refusal else { return None };
+        let mut body = Self::status_body(status);
+        body["ref"] = sha.into();
+        message.contains("References for commit").then_some(body)
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::location::join;
-use crate::{Location, PullRequest, Status, StatusState};
+use crate::{Error, Location, PullRequest, Status, StatusState};
 pub(crate) use {gitea::Gitea, github::GitHub, gitlab::GitLab};
 
 /// The defaults are GitHub's API, which Gitea copies.
@@ -31,6 +31,11 @@ pub(crate) trait Dialect: Send + Sync + 'static {
 
     fn repository(location: &Location) -> Url {
         join(&location.api(), ["repos"].into_iter().chain(location.repo().split('/')))
+    }
+
+    /// The repository's address by its id, on a forge that refuses writes to a former name with 405.
+    fn repository_by_id(_location: &Location, _id: u64) -> Option<Url> {
+        None
     }
 
     /// Where to ask who we are when `GET /user` is forbidden.
@@ -66,6 +71,11 @@ pub(crate) trait Dialect: Send + Sync + 'static {
 
     fn status_body(status: &Status) -> Value {
         status_body(status, "context", "failure")
+    }
+
+    /// What to send in place of a status that was refused like this, if anything would be taken.
+    fn status_body_after(_refusal: &Error, _sha: &str, _status: &Status) -> Option<Value> {
+        None
     }
 }
 

@@ -2,7 +2,7 @@ use phasegate_forge::StatusState::{Failure, Pending, Success};
 use phasegate_forge::{Error, Forge, Kind, Status, Written};
 use serde_json::json;
 
-use crate::fake::{Fake, Fault, KINDS, reply, sha};
+use crate::fake::{Fake, Fault, KINDS, Pull, reply, sha};
 use crate::plan;
 
 /// What every forge must do with the statuses of `commit`, which has none yet.
@@ -67,4 +67,26 @@ async fn a_refused_status_is_an_error_with_the_forges_reason() {
     let error = fake.forge().set_status(&sha(1), &plan(Success, "")).await.unwrap_err();
     assert!(error.to_string().contains("is too long") && !error.is_transient(), "{error}");
     assert!(matches!(fake.forge().status("../x", "plan").await, Err(Error::Invalid(_))));
+}
+
+#[tokio::test]
+async fn gitlab_is_given_a_ref_only_for_a_commit_that_is_on_none_of_its_branches() {
+    let fake = Fake::start(Kind::GitLab).await;
+    fake.world().pulls.push(Pull { source: Some(2), ..Pull::open(2) });
+    for commit in [sha(1), sha(2)] {
+        assert_eq!(fake.forge().set_status(&commit, &plan(Success, "")).await.unwrap(), Written::Created);
+    }
+    let refs: Vec<_> = fake.world().statuses.iter().map(|status| status["ref"].clone()).collect();
+    assert_eq!(refs, [json!(null), json!(sha(2))]);
+}
+
+#[tokio::test]
+async fn a_gitlab_project_that_was_renamed_still_gets_its_status_and_its_one_comment() {
+    let fake = Fake::start(Kind::GitLab).await;
+    fake.world().is_moved = true;
+    let forge = fake.forge();
+    assert_eq!(forge.set_status(&sha(1), &plan(Success, "")).await.unwrap(), Written::Created);
+    assert_eq!(forge.put_comment(1, "mark", "mark one").await.unwrap(), Written::Created);
+    assert_eq!(forge.put_comment(1, "mark", "mark two").await.unwrap(), Written::Updated);
+    assert_eq!((fake.comments(), fake.world().notes[0].body.as_str()), (1, "mark two"));
 }

@@ -3,6 +3,8 @@ use serde_json::{Value, json};
 
 use super::{Call, Note, Pull, TOKEN, US, World, reply, sha};
 
+const NAME: &str = "acme%2Finfra%2Ffleet";
+
 fn refuse(status: u16, message: impl Into<Value>) -> Response {
     reply(status, &[], json!({ "message": message.into() }))
 }
@@ -13,7 +15,13 @@ pub fn answer(world: &mut World, call: &Call) -> Response {
     }
     match call.path.split('/').skip(1).collect::<Vec<_>>()[..] {
         ["api", "v4", "user"] => call.tagged(json!({ "id": US })),
-        ["api", "v4", "projects", "acme%2Finfra%2Ffleet", ref rest @ ..] => in_project(world, call, rest),
+        ["api", "v4", "projects", NAME, ..] if world.is_moved && call.method == "GET" => {
+            reply(301, &[("location", &call.path.replace(NAME, "1"))], Value::Null)
+        }
+        ["api", "v4", "projects", NAME, ..] if world.is_moved => {
+            refuse(405, "Non GET methods are not allowed for moved projects")
+        }
+        ["api", "v4", "projects", NAME | "1", ref rest @ ..] => in_project(world, call, rest),
         _ => refuse(404, "404 Project Not Found"),
     }
 }
@@ -28,6 +36,7 @@ fn in_project(world: &mut World, call: &Call, path: &[&str]) -> Response {
     // GitLab tidies a note as it looks for commands in it.
     let body = call.field("body").trim_end().replace('\r', "");
     match (call.method.as_str(), path) {
+        ("GET", []) => call.tagged(json!({ "id": 1 })),
         ("GET", ["merge_requests"]) => {
             let mut pulls = world.pulls.clone();
             pulls.retain(|pull| call.query("state").is_none_or(|wanted| wanted == state(pull)));
@@ -73,12 +82,17 @@ fn add_status(world: &mut World, call: &Call, sha: &str) -> Response {
     if let Some(field) = ["description", "target_url"].iter().find(|f| call.field(f).chars().count() > 255) {
         return refuse(400, json!({ *field: ["is too long (maximum is 255 characters)"] }));
     }
+    let is_forks = world.pulls.iter().any(|pull| super::sha(pull.number) == sha && pull.source != Some(1));
+    let has_pipeline = world.statuses.iter().any(|status| status["sha"] == sha);
+    if is_forks && !has_pipeline && call.field("ref").is_empty() {
+        return refuse(404, "404 References for commit Not Found");
+    }
     let latest = world.statuses.iter().rfind(|status| status["sha"] == sha && status["name"] == name);
     if state == "pending" && latest.is_some_and(|status| status["status"] == "pending") {
         return refuse(400, "Cannot transition status via :enqueue from :pending");
     }
     let status = json!({
-        "id": world.statuses.len(), "sha": sha, "status": state, "name": name,
+        "id": world.statuses.len(), "sha": sha, "status": state, "name": name, "ref": call.body["ref"],
         "description": call.body["description"], "target_url": call.body["target_url"],
     });
     world.statuses.push(status.clone());

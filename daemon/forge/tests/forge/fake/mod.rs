@@ -89,6 +89,8 @@ pub struct World {
     pub statuses: Vec<Value>,
     /// The root that `Link` headers name.
     pub link_root: String,
+    /// Whether the GitLab project has another name by now.
+    pub is_moved: bool,
     pub app: github::App,
     pub seen: Vec<Seen>,
     faults: Vec<(&'static str, Fault)>,
