@@ -15,6 +15,8 @@ pub(super) struct Envelope {
     pub(super) metadata: Value,
     /// As written, since the MAC depends on their order.
     pub(super) leaves: Vec<Leaf>,
+    /// The first `<<`. SOPS takes it for an ordinary key, so what it merges cannot be verified here.
+    pub(super) merge_key: Option<Location>,
 }
 
 pub(super) struct Leaf {
@@ -28,15 +30,24 @@ pub(super) struct Leaf {
 pub(super) type Plaintexts = HashMap<String, Vec<u8>>;
 
 impl Envelope {
+    pub(super) fn new(location: Location, metadata: Value) -> Self {
+        Self { location, metadata, leaves: Vec::new(), merge_key: None }
+    }
+
     pub(super) fn encrypted(&self) -> impl Iterator<Item = (&Leaf, Type)> {
         let typed = self.leaves.iter().filter_map(|leaf| Some((leaf, Type::of(&leaf.text)?)));
         typed.filter(|(_, kind)| *kind != Type::Comment)
     }
 
     pub(super) fn decrypt(&self, keys: &AgeKeys) -> Result<Plaintexts, Problem> {
-        let altered = |what: String| {
-            Problem::at(self.location.clone(), format!("{what}: the file was changed after it was encrypted"))
-                .remedy("restore it from git, and edit it only with sops")
+        let altered = |what: String| match self.merge_key.clone() {
+            Some(location) => Problem::at(location, "an encrypted file with a `<<` key cannot be verified")
+                .remedy("write out what it merges, with `sops edit`"),
+            None => Problem::at(
+                self.location.clone(),
+                format!("{what}: the file was changed after it was encrypted"),
+            )
+            .remedy("restore it from git, and edit it only with sops"),
         };
         let data_key = self.data_key(keys)?;
         let only_encrypted =

@@ -26,11 +26,15 @@ impl Secrets<'_> {
     /// Decrypts the documents of a file. `substitute` runs on each before that, and so never sees plaintext.
     pub(crate) fn open_documents(
         &self,
-        documents: &mut [Document],
+        documents: &mut Vec<Document>,
         substitute: Substitute,
         warnings: &mut Vec<Problem>,
     ) -> Result<(), Problems> {
         let mut problems = Problems::default();
+        // SOPS gives its metadata to an empty document too, such as the one after a last `---`.
+        documents.retain(|Document { value, .. }| {
+            value.entries().count() > 1 || !value["sops"]["mac"].is_string()
+        });
         // One MAC spans the documents that were encrypted together; files may have been joined since.
         for group in documents.chunk_by_mut(|a, b| a.value["sops"] == b.value["sops"]) {
             let Some(first) = group.iter().find(|document| is_encrypted(&document.value)) else {
@@ -64,8 +68,7 @@ impl Secrets<'_> {
         if !text.contains(PREFIX) {
             return Ok(text);
         }
-        let mut envelope =
-            Envelope { location: Location::file(path), metadata: json!({}), leaves: Vec::new() };
+        let mut envelope = Envelope::new(Location::file(path), json!({}));
         for (key, value) in pairs {
             let text = value.replace("\\n", "\n");
             match key.strip_prefix("sops_") {
@@ -127,28 +130,30 @@ fn without_metadata(location: Location) -> Problem {
 
 /// Takes the metadata out of the documents.
 fn envelope(documents: &mut [Document]) -> Envelope {
-    let mut envelope =
-        Envelope { location: documents[0].origin.location(), metadata: Value::Null, leaves: Vec::new() };
+    let mut envelope = Envelope::new(documents[0].origin.location(), Value::Null);
     for Document { value, origin } in documents {
         envelope.metadata = value.as_object_mut().and_then(|map| map.remove("sops")).unwrap_or_default();
-        add_leaves(value, origin, "", &mut envelope.leaves);
+        add_leaves(value, origin, "", &mut envelope);
     }
     envelope
 }
 
-fn add_leaves(value: &Value, origin: &Origin, path: &str, leaves: &mut Vec<Leaf>) {
+fn add_leaves(value: &Value, origin: &Origin, path: &str, envelope: &mut Envelope) {
     let text = match value {
         Value::Null => return,
         Value::Array(items) => {
             return items
                 .iter()
                 .zip(0..)
-                .for_each(|(item, n)| add_leaves(item, &origin.child(n), path, leaves));
+                .for_each(|(item, n)| add_leaves(item, &origin.child(n), path, envelope));
         }
         Value::Object(map) => {
-            for (key, value) in origin.keys_as_written().into_iter().filter_map(|key| map.get_key_value(key))
-            {
-                add_leaves(value, &origin.child(key), &format!("{path}{key}:"), leaves);
+            let keys = origin.keys_as_written();
+            if keys.contains(&"<<") {
+                envelope.merge_key.get_or_insert_with(|| origin.child("<<").location());
+            }
+            for (key, value) in keys.into_iter().filter_map(|key| map.get_key_value(key)) {
+                add_leaves(value, &origin.child(key), &format!("{path}{key}:"), envelope);
             }
             return;
         }
@@ -157,7 +162,7 @@ fn add_leaves(value: &Value, origin: &Origin, path: &str, leaves: &mut Vec<Leaf>
         Value::Number(number) => number.to_string(),
         Value::String(text) => text.clone(),
     };
-    leaves.push(Leaf { path: path.to_owned(), text });
+    envelope.leaves.push(Leaf { path: path.to_owned(), text });
 }
 
 /// `None` if a ciphertext is left.

@@ -179,3 +179,24 @@ fn a_key_file_is_read_as_saved_and_never_quoted() {
     assert!(error.starts_with("k:2: this is not an age secret key") && !error.contains("HUNTER2"), "{error}");
     assert_has(&AgeKeys::parse("k", "# a\n").unwrap_err().to_string(), "holds no age key");
 }
+
+#[test]
+fn the_empty_documents_that_sops_gives_metadata_are_passed_over() {
+    let sops = Sops::new();
+    let file = sops.encrypt("x.yaml", format!("---\n# only a comment\n---\n{SECRETS}---\n"), ONLY_DATA);
+    for inputs in [sops.inputs(), Inputs::default()] {
+        let render = render_with(&[(CLUSTER, ONE_FILE), ("x.yaml", &file)], &inputs).unwrap();
+        assert_eq!(render.cluster.objects.len(), 3);
+    }
+}
+
+#[test]
+fn a_merge_key_is_named_and_not_taken_for_tampering() {
+    let sops = Sops::new();
+    let text = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  <<: {a: b}\n  c: d\n";
+    let file = sops.encrypt("x.yaml", text, ONLY_DATA);
+    let line = file.lines().position(|line| line.contains("<<")).unwrap() + 1;
+    let error =
+        render_with(&[(CLUSTER, ONE_FILE), ("x.yaml", &file)], &sops.inputs()).err().unwrap().to_string();
+    assert!(error.contains(&format!("x.yaml:{line}: an encrypted file with a `<<` key")), "{error}");
+}
