@@ -62,7 +62,7 @@ impl<'a> Builder<'a> {
                 self.line = error.marker().line();
                 Err(self
                     .problem(format!("invalid YAML: {}", error.info()))
-                    .remedy("check the indentation, quotes and brackets on this line and the one before"))
+                    .remedy(super::advice::for_syntax_error(&self.source.text, self.line)))
             }
             None => Err(self.problem("invalid YAML: the file ends too early")),
         }

@@ -1,5 +1,6 @@
 //! Reading and writing YAML. A file means what the tool its author used makes of it, hence the dialects.
 
+mod advice;
 mod builder;
 mod layout;
 pub(crate) mod outline;
