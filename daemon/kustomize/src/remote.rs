@@ -3,6 +3,7 @@
 use std::fmt;
 
 use phasegate_manifest::RepoPath;
+use phasegate_manifest::vendor::Upstream;
 
 /// A remote base or file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,6 +50,17 @@ impl Remote {
     /// Reads an entry that can only be a file, such as a patch's `path`. `None` if it is a local path.
     pub fn file(entry: &str) -> Option<Self> {
         is_http(entry).then(|| Self::File { url: entry.to_owned() })
+    }
+}
+
+impl From<&Remote> for Upstream {
+    fn from(remote: &Remote) -> Self {
+        match remote.clone() {
+            Remote::File { url } => Self::File { url },
+            Remote::Repository { url, reference, path } => {
+                Self::Git { url, rev: reference.unwrap_or_default(), path: path.as_str().to_owned() }
+            }
+        }
     }
 }
 

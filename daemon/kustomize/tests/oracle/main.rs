@@ -1,5 +1,12 @@
 //! Builds compared with those of the real kustomize.
 
+#![allow(
+    clippy::disallowed_macros,
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "only the crate is pure"
+)]
+
 mod cases;
 mod compare;
 mod corpus;
@@ -7,5 +14,6 @@ mod defaults;
 mod generated;
 mod limits;
 mod loader;
+mod merge_keys;
 mod mutated;
 mod random;
