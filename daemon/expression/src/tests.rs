@@ -69,7 +69,9 @@ fn no_depth_overflows_a_small_stack() {
         }
         assert_eq!(run(&"1+".repeat(9000)), Err(TooLong));
     };
-    thread::Builder::new().stack_size(1 << 20).spawn(test).unwrap().join().unwrap();
+    thread::scope(|scope| {
+        drop(thread::Builder::new().stack_size(1 << 20).spawn_scoped(scope, test).unwrap())
+    });
 }
 
 #[test]

@@ -1,5 +1,12 @@
 //! The transpilers through their public interface.
 
+#![allow(
+    clippy::disallowed_macros,
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "only the crate is pure"
+)]
+
 mod butane;
 mod clc;
 mod corpus;
