@@ -6,6 +6,7 @@ use crate::limits;
 
 /// No variant holds a value of a variable.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum ExpressionError {
     #[error("not valid CEL: {0}")]
     Syntax(String),

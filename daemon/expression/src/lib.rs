@@ -3,6 +3,8 @@
 //! This is the only crate that uses `cel`. It adds what that crate lacks: Kubernetes' libraries, a cost
 //! limit, a fixed order for the keys of a map, and errors that quote no value, since a value may be a secret.
 
+#![warn(missing_docs, unreachable_pub)]
+
 mod check;
 mod cost;
 mod environment;
@@ -42,6 +44,7 @@ pub struct Expression {
 }
 
 impl Expression {
+    /// Parses CEL. A name that is not defined fails only when it is evaluated.
     pub fn compile(source: &str) -> Result<Self, ExpressionError> {
         Self::compile_with(source, |_| Ok(()))
     }
@@ -80,6 +83,7 @@ impl Expression {
         })
     }
 
+    /// The text that was compiled.
     pub fn source(&self) -> &str {
         &self.source
     }
@@ -94,6 +98,7 @@ impl Expression {
         self.evaluate_in(&Bindings::new(variables))
     }
 
+    /// As [`evaluate`](Self::evaluate), with variables that are converted already.
     pub fn evaluate_in(&self, bindings: &Bindings<'_>) -> Result<Value, ExpressionError> {
         self.run(bindings, |result| value::to_json(result.as_ref()))
     }
@@ -126,6 +131,7 @@ pub struct Bindings<'v> {
 }
 
 impl<'v> Bindings<'v> {
+    /// From names and their values.
     pub fn new(variables: &[(&str, &'v Value)]) -> Self {
         let mut bindings =
             Self { context: Context::with_env(environment::shared()), steps: AtomicUsize::new(0) };

@@ -24,7 +24,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
 /// stream. Counting that block makes the same choice as Butane for small files.
 const GZIP_MARGIN: usize = 4 + 6;
 
-pub fn escaped(contents: &[u8]) -> String {
+pub(crate) fn escaped(contents: &[u8]) -> String {
     format!("data:,{}", percent_encode(contents, ESCAPED))
 }
 
@@ -33,7 +33,7 @@ fn base64(contents: &[u8]) -> String {
 }
 
 /// The shortest URL, and whether it holds the contents gzipped.
-pub fn shortest(contents: &[u8], may_compress: bool) -> (String, bool) {
+pub(crate) fn shortest(contents: &[u8], may_compress: bool) -> (String, bool) {
     let plain = std::cmp::min_by_key(escaped(contents), base64(contents), String::len);
     let mut gzipped = Vec::new();
     if may_compress && GzEncoder::new(contents, Compression::best()).read_to_end(&mut gzipped).is_ok() {
@@ -46,7 +46,7 @@ pub fn shortest(contents: &[u8], may_compress: bool) -> (String, bool) {
 }
 
 /// `None` unless it is a well-formed data URL.
-pub fn decode(url: &str) -> Option<Vec<u8>> {
+pub(crate) fn decode(url: &str) -> Option<Vec<u8>> {
     let (media_type, data) = url.strip_prefix("data:")?.split_once(',')?;
     if media_type.ends_with(";base64") {
         return BASE64_STANDARD.decode(data).ok();
@@ -56,13 +56,13 @@ pub fn decode(url: &str) -> Option<Vec<u8>> {
 }
 
 /// Whether two hexadecimal digits follow each `%`.
-pub fn has_whole_escapes(text: &str) -> bool {
+pub(crate) fn has_whole_escapes(text: &str) -> bool {
     let is_hex = |digits: &str| digits.bytes().all(|byte| byte.is_ascii_hexdigit());
     text.split('%').skip(1).all(|after| after.get(..2).is_some_and(is_hex))
 }
 
 /// `None` if it is not gzip, or holds more than a file may.
-pub fn gunzip(compressed: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn gunzip(compressed: &[u8]) -> Option<Vec<u8>> {
     let mut contents = Vec::new();
     MultiGzDecoder::new(compressed).take(limits::FILE_BYTES + 1).read_to_end(&mut contents).ok()?;
     (contents.len() as u64 <= limits::FILE_BYTES).then_some(contents)

@@ -11,7 +11,9 @@ const EMBEDDED_BYTES: usize = 32 << 20;
 /// Where `local`, `contents_local`, `ssh_authorized_keys_local` and `trees` are read from.
 #[derive(Clone, Copy)]
 pub struct FilesDir<'a> {
+    /// The tree that holds the directory.
     pub files: &'a Files,
+    /// The directory, at which a config's local paths start.
     pub root: &'a RepoPath,
     /// Turns a file as it is stored into what goes on the node, as by decrypting it.
     pub open: Open<'a>,
@@ -27,7 +29,7 @@ impl<'a> FilesDir<'a> {
 }
 
 /// One thing in a tree.
-pub enum Member {
+pub(crate) enum Member {
     Directory,
     File { contents: Vec<u8>, executable: bool },
     Symlink { target: String },
@@ -61,22 +63,22 @@ impl From<FileError> for LocalError {
 }
 
 /// Reads from the files directory, if there is one. Each method takes the field that names a path, and blames it.
-pub struct LocalFiles<'a> {
+pub(crate) struct LocalFiles<'a> {
     directory: Option<FilesDir<'a>>,
     embedded_bytes: usize,
 }
 
 impl<'a> LocalFiles<'a> {
-    pub fn new(directory: Option<FilesDir<'a>>) -> Self {
+    pub(crate) fn new(directory: Option<FilesDir<'a>>) -> Self {
         Self { directory, embedded_bytes: 0 }
     }
 
-    pub fn read(&mut self, local: &Node, report: &mut Report) -> Option<Vec<u8>> {
+    pub(crate) fn read(&mut self, local: &Node, report: &mut Report) -> Option<Vec<u8>> {
         let contents = self.resolve(local.text()).and_then(|(directory, path)| self.embed(directory, &path));
         blame(contents, &local.place, report)
     }
 
-    pub fn read_text(&mut self, local: &Node, report: &mut Report) -> Option<String> {
+    pub(crate) fn read_text(&mut self, local: &Node, report: &mut Report) -> Option<String> {
         let text = String::from_utf8(self.read(local, report)?).ok();
         if text.is_none() {
             report.error(&local.place, "names a file that is not UTF-8 text", "save it as UTF-8");
@@ -86,7 +88,7 @@ impl<'a> LocalFiles<'a> {
     }
 
     /// The directory and all below it, parents first, each with its path from the directory.
-    pub fn tree(&mut self, local: &Node, report: &mut Report) -> Vec<(RepoPath, Member)> {
+    pub(crate) fn tree(&mut self, local: &Node, report: &mut Report) -> Vec<(RepoPath, Member)> {
         let mut members = Vec::new();
         let walked = self
             .resolve(local.text())

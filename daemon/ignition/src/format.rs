@@ -10,10 +10,10 @@ use crate::report::Report;
 
 /// A version of Ignition's specification: major and minor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u8, pub u8);
+pub(crate) struct Version(pub u8, pub u8);
 
 impl Version {
-    pub fn is_v2(self) -> bool {
+    pub(crate) fn is_v2(self) -> bool {
         self.0 == 2
     }
 }
@@ -26,7 +26,7 @@ impl fmt::Display for Version {
 
 /// Each holds its own minor version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub(crate) enum Format {
     Fcos(u8),
     Flatcar(u8),
     /// Ignition 3 as JSON, which needs no transpiling.
@@ -35,7 +35,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn version(self) -> Version {
+    pub(crate) fn version(self) -> Version {
         match self {
             Self::Fcos(minor @ ..=2) | Self::Ignition(minor) => Version(3, minor),
             Self::Fcos(minor) => Version(3, minor - 1),
@@ -44,7 +44,7 @@ impl Format {
         }
     }
 
-    pub fn detect(document: &Document, transpiler: Transpiler, report: &mut Report) -> Option<Self> {
+    pub(crate) fn detect(document: &Document, transpiler: Transpiler, report: &mut Report) -> Option<Self> {
         let (value, place) = (&document.value, Place::document(&document.origin));
         let has_variant = !value["variant"].is_null();
         let (place, fault, remedy) = match (transpiler, value["ignition"]["version"].as_str()) {

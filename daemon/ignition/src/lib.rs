@@ -4,6 +4,8 @@
 //! **checked** by Ignition's rules. An additional config goes the same way and is then **merged** in. Values
 //! keep their file and line throughout. Everything here is pure: local files arrive through a [`FilesDir`].
 
+#![warn(missing_docs, unreachable_pub)]
+
 mod butane;
 mod check;
 mod clc;
@@ -56,7 +58,9 @@ impl FromStr for Transpiler {
 /// What to transpile. Expressions are already evaluated and secrets decrypted.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
+    /// The language of both configs.
     pub transpiler: Transpiler,
+    /// The node's main config.
     pub config: &'a Document,
     /// Extends or overrides `config`.
     pub additional: Option<&'a Document>,

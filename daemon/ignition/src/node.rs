@@ -11,29 +11,29 @@ use serde_json::Value;
 
 /// Where a value was written, or the setting that it was generated from.
 #[derive(Clone)]
-pub struct Place {
+pub(crate) struct Place {
     pub origin: Origin,
     /// As in `storage.files[0].mode`; empty for the document.
     pub path: String,
 }
 
 impl Place {
-    pub fn document(origin: &Origin) -> Self {
+    pub(crate) fn document(origin: &Origin) -> Self {
         Self { origin: origin.clone(), path: String::new() }
     }
 
-    pub fn key(&self, key: &str) -> Self {
+    pub(crate) fn key(&self, key: &str) -> Self {
         let dot = if self.path.is_empty() { "" } else { "." };
         Self { origin: self.origin.child(key), path: format!("{}{dot}{key}", self.path) }
     }
 
-    pub fn item(&self, index: usize) -> Self {
+    pub(crate) fn item(&self, index: usize) -> Self {
         Self { origin: self.origin.child(index), path: format!("{}[{index}]", self.path) }
     }
 }
 
 #[derive(Clone)]
-pub enum Data {
+pub(crate) enum Data {
     /// Written out as it is, even if it is an empty map.
     Leaf(Value),
     List(Vec<Node>),
@@ -43,7 +43,7 @@ pub enum Data {
 
 /// Reads treat an absent value as an empty one, so they chain: `config["storage"]["files"].items()`.
 #[derive(Clone)]
-pub struct Node {
+pub(crate) struct Node {
     pub data: Data,
     pub place: Place,
 }
@@ -63,12 +63,12 @@ impl Index<&str> for Node {
 }
 
 impl Node {
-    pub fn leaf(value: impl Into<Value>, place: &Place) -> Self {
+    pub(crate) fn leaf(value: impl Into<Value>, place: &Place) -> Self {
         Self { data: Data::Leaf(value.into()), place: place.clone() }
     }
 
     /// Values that the setting at `place` stands for. Nulls are left out.
-    pub fn generated(value: Value, place: &Place) -> Self {
+    pub(crate) fn generated(value: Value, place: &Place) -> Self {
         let data = match value {
             Value::Array(items) => {
                 Data::List(items.into_iter().map(|item| Self::generated(item, place)).collect())
@@ -82,34 +82,34 @@ impl Node {
         Self { data, place: place.clone() }
     }
 
-    pub fn value(&self) -> &Value {
+    pub(crate) fn value(&self) -> &Value {
         match &self.data {
             Data::Leaf(value) => value,
             _ => &Value::Null,
         }
     }
 
-    pub fn is_set(&self) -> bool {
+    pub(crate) fn is_set(&self) -> bool {
         !matches!(self.data, Data::Leaf(Value::Null))
     }
 
-    pub fn text(&self) -> &str {
+    pub(crate) fn text(&self) -> &str {
         self.value().as_str().unwrap_or_default()
     }
 
-    pub fn has_text(&self) -> bool {
+    pub(crate) fn has_text(&self) -> bool {
         !self.text().is_empty()
     }
 
-    pub fn integer(&self) -> Option<i64> {
+    pub(crate) fn integer(&self) -> Option<i64> {
         self.value().as_i64()
     }
 
-    pub fn is_true(&self) -> bool {
+    pub(crate) fn is_true(&self) -> bool {
         self.value() == true
     }
 
-    pub fn items(&self) -> &[Node] {
+    pub(crate) fn items(&self) -> &[Node] {
         match &self.data {
             Data::List(items) => items,
             _ => &[],
@@ -117,12 +117,12 @@ impl Node {
     }
 
     /// Where `key` is, or where it is missing.
-    pub fn at(&self, key: &str) -> Place {
+    pub(crate) fn at(&self, key: &str) -> Place {
         if self[key].is_set() { self[key].place.clone() } else { self.place.key(key) }
     }
 
     /// Every node at a dotted path. A list on the way, or at the end, stands for its items.
-    pub fn all(&self, path: &str) -> Vec<&Node> {
+    pub(crate) fn all(&self, path: &str) -> Vec<&Node> {
         path.split('.').fold(vec![self], |nodes, key| {
             let children = nodes.into_iter().map(|node| &node[key]).filter(|child| child.is_set());
             children
@@ -135,7 +135,7 @@ impl Node {
     }
 
     /// Like [`Node::all`], for editing.
-    pub fn all_mut(&mut self, path: &str) -> Vec<&mut Node> {
+    pub(crate) fn all_mut(&mut self, path: &str) -> Vec<&mut Node> {
         path.split('.').fold(vec![self], |nodes, key| {
             let children = nodes.into_iter().filter_map(|node| node.entries()?.get_mut(key));
             children
@@ -147,32 +147,32 @@ impl Node {
         })
     }
 
-    pub fn take(&mut self, key: &str) -> Node {
+    pub(crate) fn take(&mut self, key: &str) -> Node {
         self.entries().and_then(|entries| entries.remove(key)).unwrap_or_else(|| ABSENT.clone())
     }
 
     /// Does nothing if `node` is absent.
-    pub fn insert(&mut self, key: &str, node: Node) {
+    pub(crate) fn insert(&mut self, key: &str, node: Node) {
         if let (Some(entries), true) = (self.entries(), node.is_set()) {
             entries.insert(key.to_owned(), node);
         }
     }
 
-    pub fn set_default(&mut self, key: &str, value: impl Into<Value>) {
+    pub(crate) fn set_default(&mut self, key: &str, value: impl Into<Value>) {
         if !self[key].is_set() {
             self.insert(key, Node::leaf(value, &self.place));
         }
     }
 
     /// Adds to the list under `key`, which need not exist.
-    pub fn extend(&mut self, key: &str, more: impl IntoIterator<Item = Node>) {
+    pub(crate) fn extend(&mut self, key: &str, more: impl IntoIterator<Item = Node>) {
         let place = self.at(key);
         let mut items = self.take(key).into_items();
         items.extend(more);
         self.insert(key, Node { data: Data::List(items), place });
     }
 
-    pub fn into_items(self) -> Vec<Node> {
+    pub(crate) fn into_items(self) -> Vec<Node> {
         match self.data {
             Data::List(items) => items,
             _ => Vec::new(),
@@ -180,7 +180,7 @@ impl Node {
     }
 
     /// Ignition's spelling: keys in camel case, and no field that holds an empty map or list.
-    pub fn to_json(&self) -> Value {
+    pub(crate) fn to_json(&self) -> Value {
         match &self.data {
             Data::Leaf(value) => value.clone(),
             Data::List(items) => items.iter().map(Node::to_json).collect(),
@@ -191,7 +191,7 @@ impl Node {
         }
     }
 
-    pub fn is_hollow(&self) -> bool {
+    pub(crate) fn is_hollow(&self) -> bool {
         match &self.data {
             Data::Leaf(value) => value.is_null(),
             Data::List(items) => items.is_empty(),
@@ -207,7 +207,7 @@ impl Node {
     }
 }
 
-pub fn camel_case(snake: &str) -> String {
+pub(crate) fn camel_case(snake: &str) -> String {
     let mut words = snake.split('_');
     let mut camel = words.next().unwrap_or_default().to_owned();
     for word in words {

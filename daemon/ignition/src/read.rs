@@ -13,7 +13,7 @@ use crate::report::Report;
 use crate::schema::{Empty, Field, Fields, Kind};
 
 /// `None` if a value has the wrong type.
-pub fn read(
+pub(crate) fn read(
     value: &Value,
     place: Place,
     fields: Fields,
@@ -125,7 +125,7 @@ fn as_written(value: &Value, place: &Place) -> String {
 }
 
 /// A parsed string cannot hold the bytes of a `!!binary` value, so they are read from the file's text.
-pub fn inline_bytes(inline: &Node) -> Vec<u8> {
+pub(crate) fn inline_bytes(inline: &Node) -> Vec<u8> {
     let binary = || {
         let written: String = inline.place.origin.scalar_as_written()?.split_whitespace().collect();
         BASE64_STANDARD.decode(written).ok().filter(|bytes| String::from_utf8_lossy(bytes) == inline.text())

@@ -11,23 +11,23 @@ use crate::node::Place;
 const LISTED: usize = 100;
 
 #[derive(Default)]
-pub struct Report {
+pub(crate) struct Report {
     pub errors: Findings,
     pub warnings: Findings,
 }
 
 impl Report {
     /// `fault` completes a sentence whose subject is the field.
-    pub fn error(&mut self, place: &Place, fault: impl AsRef<str>, remedy: impl AsRef<str>) {
+    pub(crate) fn error(&mut self, place: &Place, fault: impl AsRef<str>, remedy: impl AsRef<str>) {
         self.errors.add(place, fault.as_ref(), remedy.as_ref());
     }
 
-    pub fn warn(&mut self, place: &Place, fault: impl AsRef<str>, remedy: impl AsRef<str>) {
+    pub(crate) fn warn(&mut self, place: &Place, fault: impl AsRef<str>, remedy: impl AsRef<str>) {
         self.warnings.add(place, fault.as_ref(), remedy.as_ref());
     }
 
     /// Runs a step, and returns its result only if it found no error, since the next step would repeat them.
-    pub fn step<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> Option<T> {
+    pub(crate) fn step<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> Option<T> {
         let before = self.errors.found;
         let result = step(self);
         (self.errors.found == before).then_some(result)
@@ -35,7 +35,7 @@ impl Report {
 }
 
 #[derive(Default)]
-pub struct Findings {
+pub(crate) struct Findings {
     listed: Vec<Problem>,
     /// Repeats included.
     found: usize,
@@ -60,7 +60,7 @@ impl Findings {
     }
 
     /// In the order of the files' lines.
-    pub fn into_problems(mut self) -> Vec<Problem> {
+    pub(crate) fn into_problems(mut self) -> Vec<Problem> {
         self.listed.sort_by(|a, b| a.location.cmp(&b.location));
         self.listed
             .extend(self.overflowed.then(|| Problem::new(format!("only the first {LISTED} are listed"))));

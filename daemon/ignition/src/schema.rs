@@ -3,10 +3,10 @@
 use crate::format::Format;
 use crate::node::Node;
 
-pub type Fields = &'static [Field];
+pub(crate) type Fields = &'static [Field];
 
 #[derive(Clone, Copy)]
-pub struct Field {
+pub(crate) struct Field {
     /// In snake case.
     pub name: &'static str,
     /// The type of the value, or of each item of a list.
@@ -21,7 +21,7 @@ pub struct Field {
 }
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub(crate) enum Kind {
     Text,
     Integer,
     Flag,
@@ -30,7 +30,7 @@ pub enum Kind {
 
 /// What makes two items of a list the same one, both as duplicates and in a merge.
 #[derive(Clone, Copy)]
-pub enum Key {
+pub(crate) enum Key {
     /// Nothing does: lists are concatenated.
     None,
     Itself,
@@ -39,7 +39,7 @@ pub enum Key {
 }
 
 impl Key {
-    pub fn of(self, item: &Node) -> Option<String> {
+    pub(crate) fn of(self, item: &Node) -> Option<String> {
         match self {
             Self::None => None,
             Self::Itself => Some(item.text().to_owned()),
@@ -53,7 +53,7 @@ impl Key {
 }
 
 #[derive(Clone, Copy)]
-pub enum Scope {
+pub(crate) enum Scope {
     Everywhere,
     /// Only where Ignition is written as JSON.
     Ignition,
@@ -65,7 +65,7 @@ pub enum Scope {
 
 /// What an empty value means.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Empty {
+pub(crate) enum Empty {
     /// `false`, `0` and `""` are values; an empty map or list is nothing.
     Usual,
     /// `false`, `0` and `""` are nothing too.
@@ -78,71 +78,71 @@ const fn field(name: &'static str, kind: Kind) -> Field {
     Field { name, kind, list: None, space: name, since: 0, scope: Scope::Everywhere, empty: Empty::Usual }
 }
 
-pub const fn text(name: &'static str) -> Field {
+pub(crate) const fn text(name: &'static str) -> Field {
     field(name, Kind::Text)
 }
 
-pub const fn integer(name: &'static str) -> Field {
+pub(crate) const fn integer(name: &'static str) -> Field {
     field(name, Kind::Integer)
 }
 
-pub const fn flag(name: &'static str) -> Field {
+pub(crate) const fn flag(name: &'static str) -> Field {
     field(name, Kind::Flag)
 }
 
-pub const fn map(name: &'static str, fields: Fields) -> Field {
+pub(crate) const fn map(name: &'static str, fields: Fields) -> Field {
     field(name, Kind::Map(fields))
 }
 
 impl Field {
     /// A list whose items may repeat.
-    pub const fn list(self) -> Self {
+    pub(crate) const fn list(self) -> Self {
         self.list_with(Key::None)
     }
 
     /// A list of distinct strings.
-    pub const fn set(self) -> Self {
+    pub(crate) const fn set(self) -> Self {
         self.list_with(Key::Itself)
     }
 
     /// A list of maps that differ in `key`.
-    pub const fn list_by(self, key: &'static str) -> Self {
+    pub(crate) const fn list_by(self, key: &'static str) -> Self {
         self.list_with(Key::Field(key))
     }
 
-    pub const fn list_with(self, key: Key) -> Self {
+    pub(crate) const fn list_with(self, key: Key) -> Self {
         Self { list: Some(key), ..self }
     }
 
-    pub const fn sharing(self, space: &'static str) -> Self {
+    pub(crate) const fn sharing(self, space: &'static str) -> Self {
         Self { space, ..self }
     }
 
-    pub const fn since(self, since: u8) -> Self {
+    pub(crate) const fn since(self, since: u8) -> Self {
         Self { since, ..self }
     }
 
-    pub const fn ignition(self) -> Self {
+    pub(crate) const fn ignition(self) -> Self {
         Self { scope: Scope::Ignition, ..self }
     }
 
-    pub const fn butane(self) -> Self {
+    pub(crate) const fn butane(self) -> Self {
         Self { scope: Scope::Butane, ..self }
     }
 
-    pub const fn fcos(self, minor: u8) -> Self {
+    pub(crate) const fn fcos(self, minor: u8) -> Self {
         Self { scope: Scope::Fcos(minor), ..self }
     }
 
-    pub const fn nonzero(self) -> Self {
+    pub(crate) const fn nonzero(self) -> Self {
         Self { empty: Empty::Unset, ..self }
     }
 
-    pub const fn even_if_empty(self) -> Self {
+    pub(crate) const fn even_if_empty(self) -> Self {
         Self { empty: Empty::Present, ..self }
     }
 
-    pub fn exists_in(&self, format: Format) -> bool {
+    pub(crate) fn exists_in(&self, format: Format) -> bool {
         self.since <= format.version().1
             && match (self.scope, format) {
                 (Scope::Everywhere, _)

@@ -27,8 +27,11 @@ impl fmt::Display for Part {
 /// How a part differs between two configs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
+    /// Only the newer config has it.
     Added,
+    /// Both have it, with other contents or settings.
     Changed,
+    /// Only the older config has it.
     Removed,
 }
 
@@ -37,6 +40,7 @@ pub enum Change {
 /// Show names, not digests: a digest lets anyone test a guess at a short secret.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Summary {
+    /// In hex.
     pub digests: BTreeMap<Part, String>,
 }
 

@@ -10,6 +10,7 @@ use crate::paint::{Colour, Paint};
 /// Some steps of a plan.
 pub type Selection<'a> = (&'a Plan, Vec<usize>);
 
+/// The steps under their phases, each with its source, reason and waits.
 pub fn text(selections: &[Selection<'_>], paint: Paint) -> String {
     let mut lines = Vec::new();
     let mut phase = None;
@@ -33,6 +34,7 @@ pub fn text(selections: &[Selection<'_>], paint: Paint) -> String {
     lines.into_iter().map(|line| line + "\n").collect()
 }
 
+/// An array with an entry for each step.
 pub fn json(selections: &[Selection<'_>]) -> Value {
     let describe = |(plan, at): (&Plan, usize)| {
         let object = &plan.steps[at].object;

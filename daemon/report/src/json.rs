@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{ClusterReport, Report};
 
+/// The whole report, without unchanged objects.
 pub fn json(report: &Report) -> Value {
     json!({"revision": report.revision, "clusters": report.clusters.iter().map(cluster).collect::<Value>()})
 }

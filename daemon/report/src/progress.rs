@@ -9,6 +9,7 @@ use crate::paint::{Colour, Paint};
 const BAR_WIDTH: usize = 20;
 const REASONS_PER_PHASE: usize = 3;
 
+/// A bar for each phase, with the first few reasons for what is unfinished.
 pub fn progress(cluster: &str, outcome: &Outcome, paint: Paint) -> Vec<String> {
     let mut lines = vec![paint.with(Colour::Bold, cluster)];
     for (phase, Tally { done, total }) in &outcome.tallies {

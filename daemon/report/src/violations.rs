@@ -15,6 +15,7 @@ pub(crate) fn lines(cluster: &str, violations: &[Violation], paint: Paint) -> Ve
     heading.into_iter().chain(violations.iter().map(line)).collect()
 }
 
+/// An entry of `policies` in the JSON of `validate`, `diff` and `apply`.
 pub fn violation_json(violation: &Violation) -> Value {
     let Violation { severity, id, policy, message, location, rule, .. } = violation;
     json!({

@@ -39,11 +39,13 @@ impl Credentials {
 pub struct Token(Arc<dyn Fn() -> Result<SecretString, String> + Send + Sync>);
 
 impl Token {
+    /// One that never changes. Space around it is dropped.
     pub fn fixed(token: &str) -> Self {
         let token = SecretString::from(token.trim());
         Self::provided(move || Ok(token.clone()))
     }
 
+    /// One that is read from a file each time.
     pub fn file(path: &Path) -> Self {
         let path = path.to_owned();
         Self::provided(move || match fs::read_to_string(&path) {

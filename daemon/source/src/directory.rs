@@ -20,6 +20,7 @@ pub struct Directory {
 }
 
 impl Directory {
+    /// Fails unless `path` is a directory, or a link to one.
     pub fn open(path: &Path) -> Result<Self, SourceError> {
         match path.canonicalize() {
             Ok(root) if root.is_dir() => Ok(Self { root, submodules: Vec::new() }),

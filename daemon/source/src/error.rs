@@ -6,6 +6,7 @@ use std::time::Duration;
 
 /// Every message names the endpoint or path, and none holds a credential.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum SourceError {
     #[error("the repository's URL holds a password; remove it and set PHASEGATE_GIT_TOKEN instead")]
     PasswordInUrl,
@@ -65,6 +66,10 @@ pub enum SourceError {
     Cache { path: PathBuf, reason: String },
     #[error("cannot read the repository {place}: {reason}; run `git fsck` there")]
     Git { place: String, reason: String },
+    #[error(
+        "the repository {0} belongs to another user; if you trust it, list it under git's safe.directory"
+    )]
+    NotOwned(String),
     #[error("cannot watch `{path}`: {reason}")]
     Watch { path: PathBuf, reason: String },
     #[error("cannot read `{path}`: {error}")]
@@ -77,6 +82,9 @@ impl SourceError {
     }
 
     pub(crate) fn git(place: &str, error: &git2::Error) -> Self {
+        if error.code() == git2::ErrorCode::Owner {
+            return Self::NotOwned(place.to_owned());
+        }
         Self::unsupported_format(place, error)
             .unwrap_or_else(|| Self::Git { place: place.to_owned(), reason: printable(error.message()) })
     }
@@ -94,4 +102,18 @@ impl SourceError {
 /// Text that a server or another program wrote, on one line and without terminal escapes.
 pub(crate) fn printable(text: &str) -> String {
     text.trim().replace(char::is_control, " ")
+}
+
+#[cfg(test)]
+mod tests {
+    use git2::{Error, ErrorClass, ErrorCode};
+
+    #[test]
+    fn a_repository_of_another_user_is_not_taken_for_a_damaged_one() {
+        let error = super::SourceError::git(
+            "`fleet`",
+            &Error::new(ErrorCode::Owner, ErrorClass::Config, "not owned"),
+        );
+        assert!(error.to_string().ends_with("list it under git's safe.directory"), "{error}");
+    }
 }

@@ -18,6 +18,7 @@ pub struct SourceOptions {
     pub path: Option<String>,
     /// Where fetched commits are kept. Without one they last as long as the source and its snapshots.
     pub cache_dir: Option<PathBuf>,
+    /// For a remote, or for a directory's `origin`.
     pub credentials: Credentials,
     /// How long a server may stay silent, while connecting or afterwards.
     pub timeout: Duration,
@@ -45,13 +46,23 @@ impl fmt::Debug for Snapshot {
     }
 }
 
-/// What merging a pull request would give. `head` is the SHA of its last commit.
+/// What merging a pull request would give.
 #[derive(Clone, Debug)]
 pub enum Merge {
-    /// The snapshot's revision is `head` too, since no merge commit is made.
-    Merged { head: String, snapshot: Snapshot },
-    /// `paths` start at the top of the git repository, and are sorted.
-    Conflict { head: String, paths: Vec<String> },
+    /// It merges cleanly.
+    Merged {
+        /// The SHA of its last commit.
+        head: String,
+        /// Its revision is `head` too, since no merge commit is made.
+        snapshot: Snapshot,
+    },
+    /// It conflicts with its base.
+    Conflict {
+        /// The SHA of its last commit.
+        head: String,
+        /// Sorted, and from the top of the git repository.
+        paths: Vec<String>,
+    },
 }
 
 /// Where snapshots come from. Every method may block.
@@ -137,6 +148,7 @@ impl Source {
         self.with_repository(|repository, place| keys.verify(repository, place, sha))
     }
 
+    /// Whether it was opened on a directory.
     pub fn is_working_tree(&self) -> bool {
         matches!(self.0, Kind::WorkingTree(_))
     }

@@ -7,10 +7,12 @@
 //!
 //! Everything here is pure and blocking. Charts are rendered by whatever [`Inputs`] holds.
 
+#![warn(missing_docs, unreachable_pub)]
+
 mod cluster;
 mod facts;
 mod fleet;
-pub mod limits;
+mod limits;
 mod listing;
 mod memo;
 mod merge;

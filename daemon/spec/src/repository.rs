@@ -53,7 +53,7 @@ impl Repository {
         }
         if clusters.is_empty() {
             let problem = Problem::new("the repository has no clusters/NAME.yaml");
-            return Err(problem.remedy("check --repo and --path, or run `phasegate init`").into());
+            return Err(problem.remedy("directories within clusters/ are not read; check --repo and --path, or run `phasegate init`").into());
         }
         Ok(Self { clusters, layers: Layers::find(&files)?, library: Library::new(files) })
     }
@@ -63,6 +63,7 @@ impl Repository {
         self.clusters.keys().cloned().collect()
     }
 
+    /// One cluster, with its layers merged and its expressions evaluated.
     pub fn cluster(&self, name: &str) -> Result<ClusterSpec, Problems> {
         let Some(cluster) = self.clusters.get(name) else {
             let remedy = suggestion(name, self.clusters.keys().map(String::as_str));
@@ -84,6 +85,7 @@ impl Repository {
         self.layers.all().filter_map(Result::err).flat_map(|problems| problems.0).collect()
     }
 
+    /// The files that it was loaded from.
     pub fn files(&self) -> &Files {
         &self.library.files
     }

@@ -12,8 +12,11 @@ const EXPRESSION: &str = r"\$\{\{";
 /// A kind of file that has a JSON Schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Schema {
+    /// A file of `clusters/`.
     Cluster,
+    /// A file of `layers/`.
     Layer,
+    /// `fleet.yaml`.
     Fleet,
 }
 

@@ -18,7 +18,7 @@ const BOOT_MIB: i64 = 384;
 const NAMED_DISKS: [(&str, &str, u8); 2] = [("s390x-eckd", "/dev/dasd", 2), ("s390x-zfcp", "/dev/sd", 4)];
 
 /// A config that holds only the storage asked for, if any is.
-pub fn generate(boot: &Node, minor: u8, check: &mut Checker) -> Option<Node> {
+pub(crate) fn generate(boot: &Node, minor: u8, check: &mut Checker) -> Option<Node> {
     validate(boot, minor, check);
     let (luks, mirror, layout) = (&boot["luks"], &boot["mirror"]["devices"], boot["layout"].text());
     if !is_encrypted(luks) && !mirror.is_set() {

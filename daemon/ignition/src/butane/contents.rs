@@ -13,7 +13,7 @@ use crate::v3::validate;
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
-pub fn embed(config: &mut Node, version: Version, files: &mut LocalFiles, report: &mut Report) {
+pub(crate) fn embed(config: &mut Node, version: Version, files: &mut LocalFiles, report: &mut Report) {
     for path in RESOURCES {
         for resource in config.all_mut(path) {
             let Some((contents, place)) = take_contents(resource, files, report) else { continue };
@@ -33,7 +33,7 @@ pub fn embed(config: &mut Node, version: Version, files: &mut LocalFiles, report
     config.all_mut("passwd.users").into_iter().for_each(|user| embed_keys(user, files, report));
 }
 
-pub fn set_source(resource: &mut Node, contents: &[u8], place: &Place, version: Version) {
+pub(crate) fn set_source(resource: &mut Node, contents: &[u8], place: &Place, version: Version) {
     if version == Version(3, 0) {
         return resource.insert("source", Node::leaf(data_url::escaped(contents), place));
     }

@@ -17,7 +17,7 @@ const SMALLEST_ROOT_MIB: i64 = 8192;
 const IMAGE_PARTITIONS: [(&str, i64); 5] =
     [("BIOS-BOOT", 1), ("PowerPC-PReP-boot", 1), ("EFI-SYSTEM", 2), ("boot", 3), ("root", 4)];
 
-pub fn expand(mut config: Node, minor: u8, report: &mut Report) -> Node {
+pub(crate) fn expand(mut config: Node, minor: u8, report: &mut Report) -> Node {
     let mut check = Checker { version: Format::Fcos(minor).version(), report };
     let (boot, grub) = (config.take("boot_device"), config.take("grub"));
     if let Some(generated) = boot_device::generate(&boot, minor, &mut check) {

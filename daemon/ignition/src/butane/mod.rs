@@ -16,7 +16,7 @@ use crate::read::read;
 use crate::report::Report;
 use crate::v3::{self, Config};
 
-pub fn transpile(
+pub(crate) fn transpile(
     document: &Document,
     format: Format,
     files: &mut LocalFiles,

@@ -3,7 +3,7 @@
 use crate::node::Node;
 use crate::report::Report;
 
-pub fn warn_of_decimal(config: &Node, report: &mut Report) {
+pub(crate) fn warn_of_decimal(config: &Node, report: &mut Report) {
     let modes = [
         ("files.mode", false),
         ("directories.mode", true),

@@ -9,7 +9,7 @@ use crate::node::Node;
 use crate::report::Report;
 
 /// A config that holds only the units.
-pub fn generate(config: &mut Node, format: Format, report: &mut Report) -> Node {
+pub(crate) fn generate(config: &mut Node, format: Format, report: &mut Report) -> Node {
     let unlocked_by_network: HashSet<String> = config
         .all("storage.luks")
         .into_iter()

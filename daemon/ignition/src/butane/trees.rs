@@ -13,7 +13,7 @@ use crate::report::Report;
 
 const LISTS: [&str; 3] = ["files", "directories", "links"];
 
-pub fn embed(storage: &mut Node, version: Version, files: &mut LocalFiles, report: &mut Report) {
+pub(crate) fn embed(storage: &mut Node, version: Version, files: &mut LocalFiles, report: &mut Report) {
     let trees = storage.take("trees");
     let mut nodes = Nodes::default();
     for list in LISTS {

@@ -14,7 +14,7 @@ const LEVELS_WITH_SPARES: [&str; 11] =
 const FORMATS: [(&str, usize); 5] = [("ext4", 16), ("btrfs", 256), ("xfs", 12), ("vfat", 11), ("swap", 15)];
 
 impl Checker<'_> {
-    pub fn disk(&mut self, disk: &Node) {
+    pub(crate) fn disk(&mut self, disk: &Node) {
         self.required_path(disk, "device");
         let partitions = disk["partitions"].items();
         let deletes = partitions.iter().any(|partition| partition["should_exist"].value() == false);
@@ -85,7 +85,7 @@ impl Checker<'_> {
         }
     }
 
-    pub fn raid(&mut self, array: &Node) {
+    pub(crate) fn raid(&mut self, array: &Node) {
         ["name", "level", "devices"].into_iter().for_each(|key| self.require(array, key));
         self.one_of(&array["level"], &[&LEVELS_WITHOUT_SPARES[..], &LEVELS_WITH_SPARES].concat());
         for device in array["devices"].items() {
@@ -98,7 +98,7 @@ impl Checker<'_> {
         }
     }
 
-    pub fn filesystem(&mut self, filesystem: &Node) {
+    pub(crate) fn filesystem(&mut self, filesystem: &Node) {
         self.required_path(filesystem, "device");
         self.path(&filesystem["path"]);
         let format = &filesystem["format"];

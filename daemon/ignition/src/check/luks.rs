@@ -7,7 +7,7 @@ use crate::format::Version;
 use crate::node::Node;
 
 impl Checker<'_> {
-    pub fn luks(&mut self, volume: &Node) {
+    pub(crate) fn luks(&mut self, volume: &Node) {
         self.require(volume, "name");
         if volume["name"].text().contains('/') {
             self.report.error(&volume.at("name"), "has a slash", "remove it");

@@ -10,15 +10,15 @@ use crate::node::Node;
 use crate::report::Report;
 
 /// Setuid, setgid and sticky.
-pub const SPECIAL_MODE_BITS: i64 = 0o7000;
+pub(crate) const SPECIAL_MODE_BITS: i64 = 0o7000;
 
-pub struct Checker<'a> {
+pub(crate) struct Checker<'a> {
     pub version: Version,
     pub report: &'a mut Report,
 }
 
 impl Checker<'_> {
-    pub fn require(&mut self, map: &Node, key: &str) {
+    pub(crate) fn require(&mut self, map: &Node, key: &str) {
         if map[key].is_hollow() || map[key].value() == "" {
             self.report.error(&map.at(key), "is missing", "it is required");
         }
@@ -32,7 +32,7 @@ impl Checker<'_> {
     }
 
     /// Passes if `value` is absent.
-    pub fn one_of(&mut self, value: &Node, allowed: &[&str]) {
+    pub(crate) fn one_of(&mut self, value: &Node, allowed: &[&str]) {
         if value.has_text() && !allowed.contains(&value.text()) {
             self.report.error(&value.place, "has an unknown value", format!("use {}", allowed.join(", ")));
         }
@@ -46,7 +46,7 @@ impl Checker<'_> {
     }
 
     /// Passes if `path` is absent.
-    pub fn path(&mut self, path: &Node) {
+    pub(crate) fn path(&mut self, path: &Node) {
         match path.text().strip_prefix('/') {
             None if path.has_text() => self.report.error(&path.place, "is not absolute", "start it with `/`"),
             Some(rest) if !self.version.is_v2() && !is_simplified(rest) => {
@@ -63,7 +63,7 @@ impl Checker<'_> {
     }
 
     /// A file, a directory or a link.
-    pub fn node(&mut self, node: &Node) {
+    pub(crate) fn node(&mut self, node: &Node) {
         self.required_path(node, "path");
         for owner in [&node["user"], &node["group"]] {
             if owner["id"].is_set() && owner["name"].has_text() {
@@ -84,7 +84,7 @@ impl Checker<'_> {
         }
     }
 
-    pub fn accounts(&mut self, config: &Node) {
+    pub(crate) fn accounts(&mut self, config: &Node) {
         for path in ["passwd.users", "passwd.groups"] {
             config.all(path).into_iter().for_each(|account| self.require(account, "name"));
         }

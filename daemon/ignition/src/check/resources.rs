@@ -10,7 +10,7 @@ use crate::node::Node;
 const HTTP: [&str; 2] = ["http", "https"];
 
 impl Checker<'_> {
-    pub fn resource(&mut self, resource: &Node) {
+    pub(crate) fn resource(&mut self, resource: &Node) {
         let (source, hash) = (&resource["source"], &resource["verification"]["hash"]);
         let scheme = self.source(source);
         self.one_of(&resource["compression"], &["gzip"]);
@@ -30,7 +30,7 @@ impl Checker<'_> {
         }
     }
 
-    pub fn proxy(&mut self, proxy: &Node) {
+    pub(crate) fn proxy(&mut self, proxy: &Node) {
         self.not_empty(&proxy["http_proxy"]);
         self.not_empty(&proxy["https_proxy"]);
         self.http_url(&proxy["http_proxy"]);

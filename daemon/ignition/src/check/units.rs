@@ -24,7 +24,7 @@ const UNIT_TYPES: [&str; 12] = [
 const LINE_BYTES: usize = 2048;
 
 impl Checker<'_> {
-    pub fn systemd_units(&mut self, units: &[Node]) {
+    pub(crate) fn systemd_units(&mut self, units: &[Node]) {
         let by_name: HashMap<&str, &Node> = units.iter().map(|unit| (unit["name"].text(), unit)).collect();
         for unit in units {
             self.unit(unit, &UNIT_TYPES);
@@ -42,7 +42,7 @@ impl Checker<'_> {
         }
     }
 
-    pub fn unit(&mut self, unit: &Node, types: &[&str]) {
+    pub(crate) fn unit(&mut self, unit: &Node, types: &[&str]) {
         self.unit_file(unit, types);
         unit["dropins"].items().iter().for_each(|dropin| self.unit_file(dropin, &["conf"]));
     }

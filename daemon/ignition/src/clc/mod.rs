@@ -15,7 +15,7 @@ use crate::node::{Node, Place};
 use crate::read::read;
 use crate::report::Report;
 
-pub fn transpile(document: &Document, files: &mut LocalFiles, report: &mut Report) -> Option<Value> {
+pub(crate) fn transpile(document: &Document, files: &mut LocalFiles, report: &mut Report) -> Option<Value> {
     let mut config =
         read(&document.value, Place::document(&document.origin), schema::CONFIG, Format::Clc, report)?;
     report.step(|report| {
@@ -51,7 +51,7 @@ pub fn transpile(document: &Document, files: &mut LocalFiles, report: &mut Repor
 
 /// Ignition 2's way of combining configs: lists are joined, and other values replaced. It acts on entries in
 /// order, so a later file overwrites an earlier one.
-pub fn append(parent: &mut Value, child: Value) {
+pub(crate) fn append(parent: &mut Value, child: Value) {
     match (parent, child) {
         (Value::Array(items), Value::Array(more)) => items.extend(more),
         (Value::Object(fields), Value::Object(more)) => {

@@ -4,7 +4,7 @@ use super::services::{ETCD, FLANNEL};
 use super::update::{LOCKSMITH, UPDATE};
 use crate::schema::{Field, Fields, flag, integer, map, text};
 
-pub const CONFIG: Fields = &[
+pub(crate) const CONFIG: Fields = &[
     map("ignition", IGNITION),
     map("storage", STORAGE),
     map("systemd", &[map("units", UNIT).list()]),
@@ -104,7 +104,7 @@ const USER: Fields = &{
 };
 
 /// What a user can have either directly or under the older `create`.
-pub const ACCOUNT: Fields = &[
+pub(crate) const ACCOUNT: Fields = &[
     integer("uid"),
     text("gecos").nonzero(),
     text("home_dir").nonzero(),

@@ -7,7 +7,7 @@ use crate::report::Report;
 use crate::schema::{Fields, flag, integer, text};
 
 /// Removes the three sections, and returns their units.
-pub fn take_units(config: &mut Node, report: &mut Report) -> Vec<Value> {
+pub(crate) fn take_units(config: &mut Node, report: &mut Report) -> Vec<Value> {
     let [docker, etcd, flannel] = ["docker", "etcd", "flannel"].map(|section| config.take(section));
     let mut units = Vec::new();
     if docker.is_set() {
@@ -96,7 +96,7 @@ const PLATFORM_DATA: [&str; 5] =
     ["{HOSTNAME}", "{PRIVATE_IPV4}", "{PUBLIC_IPV4}", "{PRIVATE_IPV6}", "{PUBLIC_IPV6}"];
 
 /// In the order of the flags on the command line.
-pub const FLANNEL: Fields = &[
+pub(crate) const FLANNEL: Fields = &[
     text("version"),
     text("network_config"),
     text("etcd_username"),
@@ -114,7 +114,7 @@ pub const FLANNEL: Fields = &[
 ];
 
 /// The options of etcd 3.3, in the order of the flags on the command line.
-pub const ETCD: Fields = &[
+pub(crate) const ETCD: Fields = &[
     text("version"),
     text("name"),
     text("data_dir"),

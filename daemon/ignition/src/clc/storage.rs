@@ -18,7 +18,7 @@ const PARTITION_TYPES: [(&str, &str); 4] = [
     ("raid_containing_root", "be9067b9-ea49-4f15-b4f6-f36f8c9e1818"),
 ];
 
-pub fn convert(storage: &mut Node, files: &mut LocalFiles, check: &mut Checker) {
+pub(crate) fn convert(storage: &mut Node, files: &mut LocalFiles, check: &mut Checker) {
     storage.all_mut("disks.partitions").into_iter().for_each(|partition| convert_partition(partition, check));
     storage.all("disks").into_iter().for_each(|disk| check.disk(disk));
     storage.all("raid").into_iter().for_each(|array| check.raid(array));
@@ -126,7 +126,7 @@ fn convert_file(file: &mut Node, files: &mut LocalFiles, check: &mut Checker) {
 }
 
 /// Joins the hash's function and sum, and checks the whole.
-pub fn finish_resource(resource: &mut Node, check: &mut Checker) {
+pub(crate) fn finish_resource(resource: &mut Node, check: &mut Checker) {
     let hash = resource.take("verification").take("hash");
     if hash.is_set() {
         let joined = format!("{}-{}", hash["function"].text(), hash["sum"].text());

@@ -8,7 +8,7 @@ use crate::node::Node;
 use crate::schema::{Fields, text};
 
 /// Each sets the variable of its name in upper case.
-pub const UPDATE: Fields = &[
+pub(crate) const UPDATE: Fields = &[
     text("group").nonzero(),
     text("server").nonzero(),
     text("pcr_policy_server").nonzero(),
@@ -17,7 +17,7 @@ pub const UPDATE: Fields = &[
     text("machine_alias").nonzero(),
 ];
 
-pub const LOCKSMITH: Fields = &[
+pub(crate) const LOCKSMITH: Fields = &[
     text("reboot_strategy"),
     text("window_start"),
     text("window_length"),
@@ -38,7 +38,7 @@ fn locksmith_variable(field: &str) -> String {
 }
 
 /// Removes both sections, and returns the file if either sets anything.
-pub fn take_file(config: &mut Node, check: &mut Checker) -> Option<Value> {
+pub(crate) fn take_file(config: &mut Node, check: &mut Checker) -> Option<Value> {
     let (update, locksmith) = (config.take("update"), config.take("locksmith"));
     let group = update["group"].text().to_lowercase();
     if update.is_set()

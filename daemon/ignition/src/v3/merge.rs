@@ -7,7 +7,7 @@ use crate::node::{Data, Node};
 use crate::schema::{Field, Fields, Key, Kind};
 
 /// The child's fields win. Lists merge by key, the parent's items first.
-pub fn merge(parent: Node, child: Node) -> Node {
+pub(crate) fn merge(parent: Node, child: Node) -> Node {
     merge_maps(parent, child, CONFIG)
 }
 

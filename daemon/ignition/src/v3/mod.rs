@@ -1,15 +1,15 @@
 //! Ignition 3: its fields, its rules, and how two configs combine.
 
 mod merge;
-pub mod schema;
+pub(crate) mod schema;
 mod validate;
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 
-pub use merge::merge;
-pub use validate::validate;
+pub(crate) use merge::merge;
+pub(crate) use validate::validate;
 
 use crate::check::SPECIAL_MODE_BITS;
 use crate::format::Version;
@@ -17,19 +17,19 @@ use crate::node::Node;
 use crate::report::Report;
 
 /// A valid config with no shorthand left in it.
-pub struct Config {
+pub(crate) struct Config {
     pub root: Node,
     pub version: Version,
 }
 
 impl Config {
-    pub fn validated(root: Node, version: Version, report: &mut Report) -> Option<Self> {
+    pub(crate) fn validated(root: Node, version: Version, report: &mut Report) -> Option<Self> {
         report.step(|report| validate(&root, version, report))?;
         Some(Self { root, version })
     }
 
     /// Two valid configs can add up to an invalid one, so the result is checked again.
-    pub fn extended_by(self, child: Self, report: &mut Report) -> Option<Self> {
+    pub(crate) fn extended_by(self, child: Self, report: &mut Report) -> Option<Self> {
         warn_of_inherited_gzip(&self.root, &child.root, report);
         let version = self.version.max(child.version);
         Self::validated(merge(self.lifted_to(version), child.lifted_to(version)), version, report)
@@ -47,7 +47,7 @@ impl Config {
         self.root
     }
 
-    pub fn to_json(&self) -> Value {
+    pub(crate) fn to_json(&self) -> Value {
         let mut json = self.root.to_json();
         json["ignition"]["version"] = self.version.to_string().into();
         json

@@ -2,7 +2,7 @@
 
 use crate::schema::{Field, Fields, Key, flag, integer, map, text};
 
-pub const CONFIG: Fields = &[
+pub(crate) const CONFIG: Fields = &[
     text("variant").butane(),
     text("version").butane(),
     map("ignition", IGNITION),
@@ -15,10 +15,10 @@ pub const CONFIG: Fields = &[
 ];
 
 /// The fields that hold another config.
-pub const CONFIG_REFERENCES: [&str; 2] = ["ignition.config.merge", "ignition.config.replace"];
+pub(crate) const CONFIG_REFERENCES: [&str; 2] = ["ignition.config.merge", "ignition.config.replace"];
 
 /// Every field that holds contents or says where to fetch them.
-pub const RESOURCES: [&str; 6] = [
+pub(crate) const RESOURCES: [&str; 6] = [
     CONFIG_REFERENCES[0],
     CONFIG_REFERENCES[1],
     "ignition.security.tls.certificate_authorities",

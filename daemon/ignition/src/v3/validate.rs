@@ -11,7 +11,7 @@ use crate::schema::{Fields, Kind};
 
 const NODES: [&str; 3] = ["storage.files", "storage.directories", "storage.links"];
 
-pub fn validate(config: &Node, version: Version, report: &mut Report) {
+pub(crate) fn validate(config: &Node, version: Version, report: &mut Report) {
     duplicates(config, CONFIG, report);
     below_links(config, report);
     unit_paths(config, report);

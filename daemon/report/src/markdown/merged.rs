@@ -10,15 +10,20 @@ use crate::short_revision;
 /// How far a commit has got on one cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Arrival {
+    /// What decides the sign and the order of its line.
     pub progress: Progress,
     /// Plain text.
     pub detail: String,
 }
 
+/// In the order in which they are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Progress {
+    /// It could not be applied, or did not get healthy.
     Failed,
+    /// It waits for its turn, or is under way.
     Pending,
+    /// It is applied and healthy.
     Live,
 }
 

@@ -32,7 +32,9 @@ const SPARE: usize = 2000;
 
 /// A review's comment, and its verdict as plain text.
 pub struct Markdown {
+    /// One line, for a commit status.
     pub verdict: String,
+    /// The comment.
     pub text: String,
 }
 

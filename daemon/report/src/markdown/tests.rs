@@ -67,30 +67,7 @@ fn diffs_are_cut_before_lists_and_edits_are_kept_longest() {
 
 #[test]
 fn the_worst_review_fits_and_keeps_every_kind_of_danger() {
-    use DangerKind::*;
-    let kinds = [
-        Conflict,
-        Unrenderable,
-        Denied,
-        PolicyWarning,
-        PolicyUnchecked,
-        Rejected,
-        Unchecked,
-        Decommission,
-        RemovedCluster,
-        Connection,
-        Confirmation,
-        Deletion,
-        Recreation,
-        Held,
-        Network,
-        Definition,
-        Permissions,
-        Restart,
-        NewCluster,
-        Unverified,
-        Warning,
-    ];
+    let kinds = DangerKind::ALL;
     let long = |at: usize| format!("{at}{}", "`".repeat(700));
     let changes = |cluster: usize| {
         let one =

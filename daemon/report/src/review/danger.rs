@@ -6,38 +6,61 @@ use serde_json::Value;
 
 use super::{definitions, permissions};
 
+/// One finding.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Danger {
+    /// The heading that it goes under.
     pub kind: DangerKind,
+    /// `None` if it is about a whole cluster or the repository.
     pub object: Option<ObjectId>,
     /// Plain text. It may be empty where there is an object.
     pub detail: String,
 }
 
-/// In the order in which they are shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum DangerKind {
-    Conflict,
-    Unrenderable,
-    Denied,
-    Rejected,
-    Unchecked,
-    Decommission,
-    RemovedCluster,
-    Connection,
-    Confirmation,
-    Deletion,
-    Recreation,
-    Held,
-    Network,
-    Definition,
-    Permissions,
-    Restart,
-    NewCluster,
-    PolicyWarning,
-    PolicyUnchecked,
-    Unverified,
-    Warning,
+/// One list gives the enum, its titles and what the tests go through, so no kind can be left out of any.
+macro_rules! danger_kinds {
+    ($($kind:ident => $title:literal,)*) => {
+        /// In the order in which they are shown.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum DangerKind {
+            $(#[doc = $title] $kind,)*
+        }
+
+        impl DangerKind {
+            #[cfg(test)]
+            pub(crate) const ALL: &[Self] = &[$(Self::$kind),*];
+
+            pub(crate) fn title(self) -> &'static str {
+                match self {
+                    $(Self::$kind => $title,)*
+                }
+            }
+        }
+    };
+}
+
+danger_kinds! {
+    Conflict => "Merge conflict",
+    Unrenderable => "Does not render",
+    Denied => "Denied by policy",
+    Rejected => "Rejected by the server",
+    Unchecked => "Could not be checked",
+    Decommission => "Cluster torn down",
+    RemovedCluster => "Cluster removed",
+    Connection => "Connection changed",
+    Confirmation => "Prune confirmations changed",
+    Deletion => "Deletions",
+    Recreation => "Deleted and created again",
+    Held => "Held prunes",
+    Network => "CNI changed",
+    Definition => "CRD versions or fields dropped",
+    Permissions => "RBAC widened",
+    Restart => "Pod restarts",
+    NewCluster => "New cluster",
+    PolicyWarning => "Policy warnings",
+    PolicyUnchecked => "Policies that could not be decided",
+    Unverified => "Unverified",
+    Warning => "Warnings",
 }
 
 impl DangerKind {
@@ -45,39 +68,15 @@ impl DangerKind {
     pub fn fails(self) -> bool {
         self <= Self::Unchecked
     }
-
-    pub(crate) fn title(self) -> &'static str {
-        match self {
-            Self::Conflict => "Merge conflict",
-            Self::Unrenderable => "Does not render",
-            Self::Denied => "Denied by policy",
-            Self::PolicyWarning => "Policy warnings",
-            Self::PolicyUnchecked => "Policies that could not be decided",
-            Self::Rejected => "Rejected by the server",
-            Self::Unchecked => "Could not be checked",
-            Self::Decommission => "Cluster torn down",
-            Self::RemovedCluster => "Cluster removed",
-            Self::Connection => "Connection changed",
-            Self::Confirmation => "Prune confirmations changed",
-            Self::Deletion => "Deletions",
-            Self::Recreation => "Deleted and created again",
-            Self::Held => "Held prunes",
-            Self::Network => "CNI changed",
-            Self::Definition => "CRD versions or fields dropped",
-            Self::Permissions => "RBAC widened",
-            Self::Restart => "Pod restarts",
-            Self::NewCluster => "New cluster",
-            Self::Unverified => "Unverified",
-            Self::Warning => "Warnings",
-        }
-    }
 }
 
 impl Danger {
+    /// A danger to no one object.
     pub fn new(kind: DangerKind, detail: impl Into<String>) -> Self {
         Self { kind, object: None, detail: detail.into() }
     }
 
+    /// A danger to one object.
     pub fn to(object: &ObjectId, kind: DangerKind, detail: impl Into<String>) -> Self {
         Self { object: Some(object.clone()), ..Self::new(kind, detail) }
     }

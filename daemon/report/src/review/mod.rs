@@ -9,11 +9,14 @@ use phasegate_plan::Change;
 pub use self::danger::{Danger, DangerKind};
 use crate::{ClusterReport, Report};
 
+/// What a comment is written from.
 #[derive(Clone, Debug, Default)]
 pub struct Review {
+    /// The commit that was planned.
     pub revision: String,
     /// For a pull request, the commit that it was merged into.
     pub base: Option<String>,
+    /// The clusters that were planned.
     pub clusters: Vec<ClusterReview>,
     /// How many other clusters render as they do on the base.
     pub untouched: usize,
@@ -21,8 +24,10 @@ pub struct Review {
     pub dangers: Vec<Danger>,
 }
 
+/// One cluster's part of a review.
 #[derive(Clone, Debug, Default)]
 pub struct ClusterReview {
+    /// The cluster's.
     pub name: String,
     /// In the order in which they run.
     pub changes: Vec<Change>,
@@ -35,6 +40,7 @@ pub struct ClusterReview {
 /// Why an object is listed although the revision leaves it alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Cause {
+    /// Someone changed it in the cluster.
     Drift,
     /// An earlier commit has not reached the cluster.
     Rollout,
@@ -50,7 +56,7 @@ impl Review {
         self.all_dangers().any(|danger| danger.kind.fails())
     }
 
-    pub fn all_dangers(&self) -> impl Iterator<Item = Danger> {
+    pub(crate) fn all_dangers(&self) -> impl Iterator<Item = Danger> {
         self.dangers.iter().cloned().chain(self.clusters.iter().flat_map(ClusterReview::all_dangers))
     }
 }
@@ -85,7 +91,7 @@ impl ClusterReview {
         review
     }
 
-    pub fn all_dangers(&self) -> Vec<Danger> {
+    pub(crate) fn all_dangers(&self) -> Vec<Danger> {
         self.dangers.iter().cloned().chain(self.changes.iter().flat_map(danger::of_change)).collect()
     }
 }

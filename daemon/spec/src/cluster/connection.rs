@@ -10,17 +10,26 @@ use super::stack::Stack;
 pub enum Connection {
     /// A context of the kubeconfig.
     Context(String),
+    /// The service account of our own pod.
     InCluster,
+    /// A kubeconfig in a Secret.
     Secret {
+        /// The Secret's.
         namespace: String,
+        /// The Secret's.
         name: String,
+        /// The key that holds the kubeconfig.
         key: String,
     },
+    /// The kubeconfig of a Cluster API Cluster.
     ClusterApi {
+        /// The Cluster's.
         namespace: String,
+        /// The Cluster's.
         name: String,
         /// The Secret with the kubeconfig, in the same namespace.
         secret: String,
+        /// The key that holds the kubeconfig.
         key: String,
     },
 }

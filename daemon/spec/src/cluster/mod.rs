@@ -30,9 +30,13 @@ use crate::substitute::Templates;
 /// A cluster with its layers merged and its expressions evaluated.
 #[derive(Clone, Debug)]
 pub struct ClusterSpec {
+    /// That of its file, unless it sets one.
     pub name: String,
+    /// What waves select it by.
     pub labels: BTreeMap<String, String>,
+    /// How it is reached.
     pub connection: Connection,
+    /// Whether its objects in the management cluster are to be deleted.
     pub decommission: bool,
     /// What expressions see as `cluster`. It always has `name`, `labels` and `vars`.
     pub merged: Value,

@@ -10,9 +10,11 @@ use crate::merge::appends;
 /// One value of a merged spec, and the file and line that set it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Setting {
+    /// A JSON pointer into the merged spec.
     pub pointer: String,
     /// With its expressions evaluated. A patch to a Secret is masked.
     pub value: Value,
+    /// Its file is `default` if no file set it.
     pub location: Location,
 }
 

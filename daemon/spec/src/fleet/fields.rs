@@ -21,7 +21,7 @@ const WAVE: Shape = Fields(&[
 
 const COUNT: Shape = Narrowed(&Any, &[Integer(1, i64::MAX)]);
 
-const SELECTOR: Shape = Fields(&[
+pub(super) const SELECTOR: Shape = Fields(&[
     ("matchLabels", Map(&Text), "Labels that a cluster must have."),
     ("matchExpressions", List(&REQUIREMENT), "Requirements that must all hold."),
 ]);

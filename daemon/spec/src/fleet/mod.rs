@@ -16,6 +16,7 @@ use phasegate_manifest::{
 use serde_json::{Value, json};
 
 pub(crate) use self::fields::FLEET;
+use self::fields::SELECTOR;
 pub use self::rollout::{Member, Progress, Rollout, Stage};
 pub use self::share::share;
 use crate::shape::Check;
@@ -88,10 +89,12 @@ impl Waves {
         problems.or(Self(waves))
     }
 
+    /// Whether every cluster takes a commit at once.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// In the order in which they take a commit.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|wave| wave.name.as_str())
     }
@@ -135,6 +138,11 @@ impl Wave {
                 .problem(reason)
                 .remedy("write it as in `{matchLabels: {env: prod}}` or `env=prod`")
         });
+        if selector.is_ok() && fields["selector"].is_object() {
+            // A selector's reader passes over a field of a requirement that it does not know.
+            let origin = &|pointer: &str| origin.child("selector").at(pointer);
+            Check { origin, evaluated: true, problems }.value(&SELECTOR, &mut fields["selector"].clone(), "");
+        }
         let max_concurrent = Some(&fields["maxConcurrent"]).filter(|limit| !limit.is_null()).map(|limit| {
             limit
                 .as_u64()

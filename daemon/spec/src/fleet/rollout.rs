@@ -12,11 +12,13 @@ use super::{Wave, Waves};
 /// What one inventory says of itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
+    /// The last one that was applied.
     pub revision: Option<String>,
     /// The last head that its wave let it take, whether or not that could be applied.
     pub attempted: Option<String>,
     /// Since when it has been healthy on `revision` without a break.
     pub healthy_since: Option<Timestamp>,
+    /// The revision that `promote` holds it at.
     pub pin: Option<String>,
     /// Whether it is suspended or paused.
     pub is_stopped: bool,
@@ -31,10 +33,13 @@ pub enum Stage {
     Aside,
     /// Being decommissioned. It waits for its wave, and nothing waits for it.
     Leaving,
+    /// On an earlier revision, or on none.
     Behind,
     /// Behind, and unwell. The head may be its fix, so it is first in the queue.
     Stuck,
+    /// It was let at the head, and is not healthy on it.
     Taking,
+    /// Healthy on the head.
     HealthySince(Timestamp),
 }
 
@@ -59,18 +64,24 @@ impl Stage {
         }
     }
 
+    /// Whether it is healthy on the head.
     pub fn is_healthy(self) -> bool {
         matches!(self, Self::HealthySince(_))
     }
 }
 
+/// A cluster, as a rollout sees it.
 #[derive(Clone, Copy, Debug)]
 pub struct Member<'a> {
+    /// The cluster's.
     pub name: &'a str,
+    /// They choose its wave.
     pub labels: &'a BTreeMap<String, String>,
+    /// Where it is now.
     pub stage: Stage,
 }
 
+/// What the waves allow at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rollout {
     /// The clusters that may not take the head yet, each with why.

@@ -50,9 +50,11 @@ impl fmt::Debug for Inputs {
 /// A cluster's objects, by component name and then in the order of their files.
 #[derive(Clone, Debug, Default)]
 pub struct Render {
+    /// For the cluster itself.
     pub cluster: Desired,
     /// From the components with `target: management`.
     pub provision: Desired,
+    /// What is odd but does not stop it.
     pub warnings: Vec<Problem>,
 }
 
