@@ -35,6 +35,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     proxies::settle_variables();
+    phasegate_source::prepare_tls();
     logging::start(&cli);
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
     let _ = rustls::crypto::ring::default_provider().install_default();

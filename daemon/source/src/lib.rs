@@ -4,6 +4,8 @@
 //! [`Helm`] renders charts for them, and [`vendor`] copies in what they would otherwise have to fetch.
 //! Everything here blocks.
 
+#![warn(missing_docs, unreachable_pub)]
+
 mod credentials;
 mod directory;
 mod error;
@@ -19,6 +21,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use credentials::{Credentials, Token};
 pub use directory::Directory;
 pub use error::SourceError;
+pub use git::tls::prepare_tls;
 pub use helm::{Helm, HelmOptions};
 pub use signature::TrustedKeys;
 pub use source::{Merge, Snapshot, Source, SourceOptions};

@@ -9,6 +9,7 @@ mod merge;
 mod remote;
 mod settings;
 mod store;
+pub(crate) mod tls;
 mod working_tree;
 
 pub(crate) use endpoint::Endpoint;
