@@ -70,6 +70,7 @@ fn build_images(node: &RealNode) {
     Process::new(deploy.join("stage-image"))
         .arg(context.path())
         .env("BINARY", env!("CARGO_BIN_EXE_phasegate"))
+        .env("RUSTUP_HOME", option_env!("RUSTUP_HOME").unwrap_or(concat!(env!("HOME"), "/.rustup")))
         .env("CARGO_HOME", option_env!("CARGO_HOME").unwrap_or(concat!(env!("HOME"), "/.cargo")))
         .run()
         .expect_success();

@@ -6,6 +6,7 @@
 
 mod browser;
 mod daemon;
+mod forward_proxy;
 mod git;
 mod gitea;
 mod json;
@@ -27,6 +28,7 @@ mod web;
 
 pub use browser::Browser;
 pub use daemon::{Daemon, Signal};
+pub use forward_proxy::ForwardProxy;
 pub use git::{GitHttpsServer, GitRepo, GitSshServer, Outage};
 pub use gitea::{Gitea, GiteaRepo, GiteaUser};
 pub use json::has_condition;
