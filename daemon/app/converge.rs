@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
 use crate::checkout::ClusterPlans;
-use crate::shutdown;
+use crate::{policies, shutdown};
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
@@ -58,12 +58,8 @@ impl<'a> Convergence<'a> {
             )
         };
         let error = match ended {
-            Some(Ok(Ok(()))) if outcome.refused && outcome.denial().is_some() => {
-                outcome.denial().map(|denial| format!("nothing was written: {denial}"))
-            }
-            Some(Ok(Ok(()))) if outcome.refused => {
-                unfinished("nothing was written, because the server refuses an update")
-            }
+            Some(Ok(Ok(()))) if outcome.refused => policies::refusal(&outcome)
+                .or_else(|| unfinished("nothing was written, because the server refuses an update")),
             Some(Ok(Ok(()))) => outcome.trouble(),
             Some(Ok(Err(error))) => Some(error.to_string()),
             Some(Err(_)) => unfinished("timed out"),
@@ -141,7 +137,12 @@ impl<'a> Convergence<'a> {
     }
 
     async fn wait_out(&mut self, error: &ClusterError) {
-        let obstacle = error.to_string();
+        let obstacle = match error {
+            ClusterError::LeaseHeld(holder) if holder.starts_with("phasegate run ") => {
+                format!("{error}; to apply by hand, run `phasegate suspend {}` first", self.plans.spec.name)
+            }
+            _ => error.to_string(),
+        };
         if self.obstacle.as_ref() != Some(&obstacle) {
             self.observer.obstacle(&self.plans.spec.name, &obstacle);
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use phasegate_cluster::{Session, Trust};
+use phasegate_cluster::{Head, Trust};
 use phasegate_manifest::{Desired, Problems};
 use phasegate_plan::{Outcome, Rulings, Scope, Violation};
 use phasegate_policy::Policies;
@@ -11,7 +11,7 @@ use phasegate_spec::ClusterSpec;
 
 use crate::access::Access;
 use crate::checkout::ClusterPlans;
-use crate::preview::{PreviewOptions, preview};
+use crate::preview::{PreviewOptions, preview_scopes};
 
 /// For the provision plan and for the cluster's. Both hold every denial, since one stops the whole commit.
 pub fn judge(
@@ -55,48 +55,69 @@ fn tidied<'a>(violations: impl Iterator<Item = &'a Violation>) -> Vec<Violation>
     violations
 }
 
-/// The report of an apply that must not begin, if a policy denies anything.
-///
-/// Each inventory is judged with its live objects before its own first write. Where there are two, the second
-/// has to be asked now, or the first would be written by then.
-pub async fn forestall(access: &Access, plans: &ClusterPlans, timeout: Duration) -> Option<ClusterReport> {
+/// The report of an apply that must not begin with the inventory `first`, if a policy denies anything.
+pub async fn forestall(
+    access: &Access,
+    plans: &ClusterPlans,
+    first: Scope,
+    timeout: Duration,
+) -> Option<ClusterReport> {
     let mut violations = plans.certain_violations();
-    if plans.provisions() && plans.cluster.rulings.live.is_some() && !violations.iter().any(Violation::denies)
-    {
-        let options = PreviewOptions { trust: Trust::Operator, verify: false, timeout };
-        violations = preview(access, plans, options).await.outcome.violations;
-    }
-    violations.extend(forbidden_facts(access, plans).await);
+    violations.extend(denials_elsewhere(access, plans, first, None, timeout).await);
     Violation::tidy(&mut violations);
-    stopped_by(plans, violations)
+    let warnings = plans.warnings.iter().map(ToString::to_string).collect();
+    let outcome = Outcome { violations, warnings, refused: true, settled: true, ..Outcome::default() };
+    Some(ClusterReport { name: plans.spec.name.clone(), error: Some(refusal(&outcome)?), outcome })
 }
 
-/// The report of an apply that never began, if one of the violations is a denial.
-pub fn stopped_by(plans: &ClusterPlans, violations: Vec<Violation>) -> Option<ClusterReport> {
-    let mut outcome = Outcome { violations, refused: true, settled: true, ..Outcome::default() };
-    let error = Some(format!("nothing was written: {}", outcome.denial()?));
-    outcome.warnings.extend(plans.warnings.iter().map(ToString::to_string));
-    Some(ClusterReport { name: plans.spec.name.clone(), error, outcome })
+/// Each inventory is judged with its live objects before its own first write. Where there are two, the other has to
+/// be asked as well, or `scope` would be written by then. One that does not answer stops nothing: it may not exist
+/// yet, or need this very commit. `head` is that of `scope`, if it has been read.
+pub async fn denials_elsewhere(
+    access: &Access,
+    plans: &ClusterPlans,
+    scope: Scope,
+    head: Option<&Head>,
+    timeout: Duration,
+) -> Vec<Violation> {
+    let plan_has_live_rules = |other: &Scope| plans.of(*other).rulings.live.is_some();
+    let others: Vec<_> = access
+        .scopes(plans)
+        .into_iter()
+        .filter(|other| *other != scope)
+        .filter(plan_has_live_rules)
+        .collect();
+    if !others.is_empty() && !plans.certain_violations().iter().any(Violation::denies) {
+        let options = PreviewOptions { trust: Trust::Operator, verify: false, timeout };
+        let outcome = preview_scopes(access, plans, &others, options).await.outcome;
+        // A denied repair fails alone.
+        return if outcome.refused { outcome.violations } else { Vec::new() };
+    }
+    match scope {
+        Scope::Provision => forbidden_facts(access, plans, head).await,
+        Scope::Cluster => Vec::new(),
+    }
 }
 
-/// The provision inventory knows the cluster's facts only if it has been in use all along. Otherwise the cluster is
-/// asked. One that does not answer may not exist yet, and is checked before its own first write in any case.
-async fn forbidden_facts(access: &Access, plans: &ClusterPlans) -> Vec<Violation> {
+/// The provision inventory knows the cluster's facts only if it has been in use all along. Otherwise the cluster is asked.
+async fn forbidden_facts(access: &Access, plans: &ClusterPlans, provision: Option<&Head>) -> Vec<Violation> {
     let facts = plans.spec.facts();
     if !plans.provisions() || plans.spec.decommission || facts.is_empty() {
         return Vec::new();
     }
     let open = async |scope| access.open_for(plans, scope).await.ok().flatten();
-    let provision = open(Scope::Provision).await;
-    let knows_all =
-        |session: &Session| facts.keys().all(|name| session.head().facts[name.field()].is_string());
-    match provision.filter(knows_all) {
-        Some(_) => Vec::new(),
-        None => open(Scope::Cluster).await.map(|session| session.forbidden_facts(facts)).unwrap_or_default(),
+    let knows_all = |head: &Head| facts.keys().all(|name| head.facts[name.field()].is_string());
+    let is_known = match provision {
+        Some(head) => knows_all(head),
+        None => open(Scope::Provision).await.is_some_and(|session| knows_all(session.head())),
+    };
+    if is_known {
+        return Vec::new();
     }
+    open(Scope::Cluster).await.map(|session| session.forbidden_facts(facts)).unwrap_or_default()
 }
 
-/// One line for each denial.
-pub fn denials(outcome: &Outcome) -> impl Iterator<Item = String> {
-    outcome.violations.iter().filter(|violation| violation.denies()).map(Violation::to_string)
+/// The error of an apply that a policy stopped before its first write.
+pub fn refusal(outcome: &Outcome) -> Option<String> {
+    outcome.denial().filter(|_| outcome.refused).map(|denial| format!("nothing was written: {denial}"))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use phasegate_cluster::{ClusterError, Run, RunOptions, Trust};
-use phasegate_plan::{Action, Change, Outcome, Plan, Scope};
+use phasegate_plan::{Action, Change, Outcome, Plan, Scope, Violation};
 use phasegate_report::ClusterReport;
 
 use crate::access::Access;
@@ -69,8 +69,14 @@ pub fn all_created(plan: &Plan, reason: &str) -> Outcome {
         Change { note: Some(reason.to_owned()), ..Change::of_step(plan, *at, Action::Create, None) }
             .showing_source(plan, *at)
     };
-    let violations = plan.rulings.offline().cloned().collect();
-    Outcome { changes: plan.in_order().iter().map(create).collect(), violations, ..Outcome::default() }
+    let violations: Vec<_> = plan.rulings.offline().cloned().collect();
+    let refused = violations.iter().any(Violation::denies);
+    Outcome {
+        changes: plan.in_order().iter().map(create).collect(),
+        violations,
+        refused,
+        ..Outcome::default()
+    }
 }
 
 /// One line for each object that the server rejects, and for each denial by a policy.
@@ -79,7 +85,7 @@ pub fn rejections(outcome: &Outcome) -> Option<String> {
         .changes
         .iter()
         .filter_map(|change| Some(format!("{}: {}", change.id, change.rejection()?.replace('\n', " "))))
-        .chain(crate::policies::denials(outcome))
+        .chain(outcome.violations.iter().filter(|violation| violation.denies()).map(Violation::to_string))
         .collect();
     (!lines.is_empty()).then(|| lines.join("\n"))
 }

@@ -2,10 +2,11 @@
 
 use std::io::{IsTerminal, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use phasegate_cluster::{ClusterError, RunOptions, Trust};
-use phasegate_plan::{Outcome, Scope};
+use phasegate_plan::{Open, Outcome, Scope, State};
 use phasegate_report::{ClusterReport, Tense};
 use tokio::time::Instant;
 
@@ -17,7 +18,7 @@ use crate::cli::{Common, Format};
 use crate::converge::Convergence;
 use crate::error::{Error, blocking};
 use crate::preview::{PreviewOptions, preview, rejections};
-use crate::{console, shutdown};
+use crate::{console, policies, shutdown};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -47,14 +48,16 @@ pub async fn run(common: &Common, arguments: &Arguments) -> Result<Exit, Error> 
         }
     }
     let report = if arguments.break_glass {
-        for_each_cluster(&checkout, &names, async |plans| break_glass(&access, plans).await).await
+        for_each_cluster(&checkout, &names, async |plans| break_glass(&access, plans, common.timeout).await)
+            .await
     } else {
         let (stop, progress) = (shutdown::on_signal()?, LiveProgress::new());
         let (options, deadline) =
             (RunOptions { verify, no_wait: arguments.no_wait }, Instant::now() + common.timeout);
         for_each_cluster(&checkout, &names, async |plans| {
+            let first = access.scopes(plans).first().copied().unwrap_or(Scope::Cluster);
             let denied =
-                stop.run_until_cancelled(crate::policies::forestall(&access, plans, common.timeout / 2));
+                stop.run_until_cancelled(policies::forestall(&access, plans, first, common.timeout / 2));
             match denied.await.flatten() {
                 Some(report) => report,
                 None => Convergence::new(&access, plans, &progress).run(options, deadline, &stop).await,
@@ -62,7 +65,12 @@ pub async fn run(common: &Common, arguments: &Arguments) -> Result<Exit, Error> 
         })
         .await
     };
-    print_report(&report, format, Tense::Applied)
+    let exit = print_report(&report, format, Tense::Applied)?;
+    let is_ailing = |open: &Open| open.state == State::Progressing;
+    for cluster in report.clusters.iter().filter(|cluster| cluster.outcome.open.iter().any(is_ailing)) {
+        console::note(&format!("`phasegate status {}` says what holds it up", cluster.name));
+    }
+    Ok(exit)
 }
 
 /// Shows the plan and asks, unless there is nothing to ask about.
@@ -85,8 +93,8 @@ async fn confirm(
     Ok(matches!(answer.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
-async fn break_glass(access: &Access, plans: &ClusterPlans) -> ClusterReport {
-    if let Some(denied) = crate::policies::stopped_by(plans, plans.certain_violations()) {
+async fn break_glass(access: &Access, plans: &ClusterPlans, timeout: Duration) -> ClusterReport {
+    if let Some(denied) = policies::forestall(access, plans, Scope::Cluster, timeout / 2).await {
         return denied;
     }
     let applied = async {
@@ -97,7 +105,7 @@ async fn break_glass(access: &Access, plans: &ClusterPlans) -> ClusterReport {
         }
     };
     let (error, outcome) = match applied.await {
-        Ok(outcome) => (rejections(&outcome), outcome),
+        Ok(outcome) => (policies::refusal(&outcome).or_else(|| rejections(&outcome)), outcome),
         Err(error) => (Some(error.to_string()), Outcome::default()),
     };
     ClusterReport { name: plans.spec.name.clone(), error, outcome }

@@ -6,6 +6,7 @@ use crate::{Api, ClusterError, Control, Head, Identity, Session};
 /// In characters.
 const LONGEST_FAILURE: usize = 1000;
 
+/// What an inventory says of itself, read without a session.
 #[derive(Clone, Debug, Default)]
 pub struct Bulletin {
     pub head: Head,

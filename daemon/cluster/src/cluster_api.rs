@@ -17,6 +17,7 @@ pub(crate) fn resource(version: &str) -> Resource {
     resource
 }
 
+/// A Cluster API Cluster that is paused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pause {
     pub reason: String,

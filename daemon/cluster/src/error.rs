@@ -3,6 +3,7 @@
 use phasegate_manifest::{Json, Problems};
 use serde_json::Value;
 
+/// What stops the work on a whole cluster.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ClusterError {
     #[error("{0}")]

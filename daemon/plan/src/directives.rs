@@ -11,10 +11,10 @@ const OVERRIDES: [Phase; 4] = [Phase::Crds, Phase::Network, Phase::System, Phase
 /// What an object's annotations ask for.
 #[derive(Clone, Debug, Default)]
 pub struct Directives {
-    pub phase: Option<Phase>,
-    pub depends_on: Vec<ObjectId>,
+    pub(crate) phase: Option<Phase>,
+    pub(crate) depends_on: Vec<ObjectId>,
     pub recreate: bool,
-    pub keep_if_exists: bool,
+    pub(crate) keep_if_exists: bool,
     pub owner: Option<ObjectId>,
 }
 

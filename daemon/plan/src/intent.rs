@@ -32,6 +32,7 @@ pub struct Circumstances {
     pub served_versions: Vec<String>,
 }
 
+/// One server-side apply, and the handover that has to come before it.
 #[derive(Debug)]
 pub struct Intent {
     pub manager: &'static str,
@@ -42,6 +43,7 @@ pub struct Intent {
 }
 
 impl Intent {
+    /// Without `live`, the write that creates the object.
     pub fn new(step: &Step, live: Option<&Value>, circumstances: &Circumstances) -> Self {
         let mut body = normalised(&step.object);
         if let Some(owner) = &circumstances.owner {

@@ -3,7 +3,7 @@
 /// The field manager of everything that we apply.
 pub const MANAGER: &str = "phasegate";
 /// The field manager of the labels and owner that we add to an object that someone else created.
-pub const LINK_MANAGER: &str = "phasegate-link";
+pub(crate) const LINK_MANAGER: &str = "phasegate-link";
 /// Set to `"true"` on everything that we apply. It names no cluster, since clusters may share an object.
 pub const MANAGED_LABEL: &str = "phasegate.dev/managed";
 /// Holds the inventories and Leases.

@@ -26,6 +26,7 @@ pub struct Outcome {
     pub settled: bool,
 }
 
+/// An object that is not done, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Open {
     pub id: ObjectId,
@@ -34,6 +35,7 @@ pub struct Open {
     pub detail: String,
 }
 
+/// How an object that is not done stands, the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
@@ -47,6 +49,7 @@ pub enum State {
 }
 
 impl State {
+    /// As in the JSON output.
     pub fn name(self) -> &'static str {
         match self {
             Self::Failed => "failed",
@@ -57,6 +60,7 @@ impl State {
     }
 }
 
+/// How many of a phase's objects are done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Tally {
     pub done: usize,

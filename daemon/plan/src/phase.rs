@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// The order in which writes start. A phase is no barrier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
@@ -16,6 +17,7 @@ pub enum Phase {
 }
 
 impl Phase {
+    /// As in annotations and output.
     pub fn name(self) -> &'static str {
         match self {
             Self::Provision => "provision",

@@ -22,6 +22,7 @@ impl<'a> Pods<'a> {
         spec["containers"].is_array().then(|| Self { spec, labels: &template["metadata"]["labels"] })
     }
 
+    /// Init containers included.
     pub fn containers(self) -> impl Iterator<Item = &'a Value> {
         self.spec["initContainers"].items().iter().chain(self.spec["containers"].items())
     }
@@ -79,7 +80,7 @@ impl<'a> Pods<'a> {
 }
 
 /// The accounts, configuration, claims, classes and roles that an object names.
-pub(crate) fn references(id: &ObjectId, body: &Value) -> Vec<ObjectId> {
+pub fn references(id: &ObjectId, body: &Value) -> Vec<ObjectId> {
     let local = |kind: &str, name: &Value| Some(ObjectId::new(kind, id.namespace(), name.as_str()?));
     let global = |kind: &str, name: &Value| Some(ObjectId::new(kind, None, name.as_str()?));
     let storage = |claim: &Value| global("StorageClass.storage.k8s.io", &claim["spec"]["storageClassName"]);
@@ -93,6 +94,10 @@ pub(crate) fn references(id: &ObjectId, body: &Value) -> Vec<ObjectId> {
         for volume in pods.spec["volumes"].items() {
             named.push(local("PersistentVolumeClaim", &volume["persistentVolumeClaim"]["claimName"]));
             named.push(storage(&volume["ephemeral"]["volumeClaimTemplate"]));
+            // What a driver needs in order to mount the volume.
+            named.push(local("Secret", &volume["csi"]["nodePublishSecretRef"]["name"]));
+            named.push(local("Secret", &volume["azureFile"]["secretName"]));
+            named.extend(volume.entries().map(|(_, source)| local("Secret", &source["secretRef"]["name"])));
         }
         for claim in pods.spec["resourceClaims"].items() {
             named.push(local("ResourceClaim.resource.k8s.io", &claim["resourceClaimName"]));
@@ -122,4 +127,21 @@ pub(crate) fn references(id: &ObjectId, body: &Value) -> Vec<ObjectId> {
         _ => {}
     }
     named.into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pod_refers_to_the_secrets_that_mount_its_volumes() {
+        let pod = serde_json::json!({"spec": {"containers": [], "volumes": [
+            {"csi": {"nodePublishSecretRef": {"name": "csi"}}},
+            {"azureFile": {"secretName": "azure"}},
+            {"name": "disk", "iscsi": {"secretRef": {"name": "chap"}}},
+        ]}});
+        let named = references(&ObjectId::new("Pod", Some("shop"), "web"), &pod);
+        let secrets: Vec<_> = named.iter().filter(|id| id.kind() == "Secret").map(ObjectId::name).collect();
+        assert_eq!(secrets, ["csi", "azure", "chap"]);
+    }
 }

@@ -30,6 +30,9 @@ pub struct Record {
     /// The mark of a restart that is owed to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restart: Option<String>,
+    /// A digest of its configuration's versions before the change that the restart is owed for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restart_basis: Option<String>,
     /// Why it may be pruned only once that is confirmed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doubt: Option<Doubt>,
@@ -50,6 +53,7 @@ impl Record {
             recheck: false,
             encrypted: false,
             restart: None,
+            restart_basis: None,
             doubt: None,
             departing: false,
         }

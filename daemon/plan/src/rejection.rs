@@ -8,6 +8,7 @@ use crate::{Plan, Step};
 
 const SCHEMA_MISMATCH: &str = "failed to create typed patch object";
 
+/// The kinds of refusal that call for different responses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// The object is wrong as it stands.
@@ -24,6 +25,7 @@ pub enum Cause {
     Unavailable,
 }
 
+/// The API server's refusal of one request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejection {
     pub cause: Cause,
@@ -34,6 +36,7 @@ pub struct Rejection {
 }
 
 impl Rejection {
+    /// One that blames no field.
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
         Self { cause, message: message.into(), field: None }
     }
@@ -63,6 +66,7 @@ impl Rejection {
         Self { cause, message: message.to_owned(), field }
     }
 
+    /// Whether the same request would be refused again.
     pub fn is_permanent(&self) -> bool {
         matches!(self.cause, Cause::Invalid | Cause::Denied)
     }
@@ -72,10 +76,17 @@ impl Rejection {
         self.message.contains(SCHEMA_MISMATCH)
     }
 
-    /// Good enough for a hint and no more: each kind words it differently.
+    /// Whether it says that a field cannot change. Each kind words that differently, and some not at all.
     pub fn is_about_immutability(&self) -> bool {
-        let phrases = ["immutable", "may not change", "cannot change", "updates to statefulset spec"];
-        self.cause == Cause::Invalid && phrases.iter().any(|phrase| self.message.contains(phrase))
+        let phrases = ["may not change", "may not be changed", "cannot change", "updates to "];
+        // Cluster API's templates, among others, are made immutable by a webhook.
+        self.is_permanent() && self.message.contains("immutable")
+            || self.cause == Cause::Invalid && phrases.iter().any(|phrase| self.message.contains(phrase))
+    }
+
+    /// Whether a new object might be accepted where this update was not.
+    pub fn may_spare_a_replacement(&self) -> bool {
+        self.cause == Cause::Invalid || self.is_about_immutability()
     }
 
     /// Whether another Service has the cluster IP or the node port that it asks for.

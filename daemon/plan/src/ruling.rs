@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::Exposure;
 
+/// What a violation leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -36,6 +37,7 @@ pub struct Violation {
 }
 
 impl Violation {
+    /// Whether it stops the write.
     pub fn denies(&self) -> bool {
         self.severity == Severity::Deny
     }
@@ -51,6 +53,7 @@ impl Violation {
         format!("{} {verb} {id}: {message}", self.describe_rule())
     }
 
+    /// The policy's name and where its rule is.
     pub fn describe_rule(&self) -> String {
         format!(
             "policy {} ({}{})",
@@ -97,6 +100,7 @@ pub struct Rulings {
 const DENIED: &str = "a policy denies it";
 
 impl crate::Change {
+    /// Marks it as denied by a policy, unless the server refuses it too.
     pub fn deny(&mut self) {
         self.error.get_or_insert_with(|| DENIED.to_owned());
     }
@@ -141,6 +145,7 @@ impl Rulings {
         self.certain.iter().chain(&self.on_creation)
     }
 
+    /// What holds for one object if it does not exist yet.
     pub fn on_creating(&self, id: &ObjectId) -> &[Violation] {
         let rest = &self.on_creation[self.on_creation.partition_point(|violation| violation.id < *id)..];
         &rest[..rest.partition_point(|violation| violation.id == *id)]

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use phasegate_manifest::{GroupKind, Json, Object, ObjectId, kinds};
+use phasegate_manifest::{GroupKind, Object, ObjectId};
 use phasegate_plan::names::CRD;
-use phasegate_plan::normalised;
+use phasegate_plan::{defined_kind, normalised, plurals};
 use serde_json::{Value, json};
 
 use crate::defaults::{self, NAME_LABEL};
@@ -27,13 +27,7 @@ impl Surroundings {
                     let completed = defaults::completed(object, normalised(object), None);
                     found.namespaces.insert(object.id.name().to_owned(), (object.clone(), completed));
                 }
-                CRD => {
-                    let spec = &object.body["spec"];
-                    found.definitions.insert(
-                        GroupKind::new(spec["group"].text(), spec["names"]["kind"].text()),
-                        object.clone(),
-                    );
-                }
+                CRD => drop(found.definitions.insert(defined_kind(&object.body), object.clone())),
                 _ => {}
             }
             if param_kinds.contains(&object.id.group_kind()) {
@@ -64,27 +58,8 @@ impl Surroundings {
         }
     }
 
-    /// What the resource of an object may be called, the likeliest first. Without its CRD every regular
-    /// plural counts, since a policy that matched nothing would pass everything.
+    /// What the resource of an object may be called.
     pub(crate) fn resources(&self, id: &ObjectId) -> Vec<String> {
-        if let Some(crd) = self.definition(id.group_kind()) {
-            return vec![crd.body["spec"]["names"]["plural"].text().to_owned()];
-        }
-        let kind = id.kind().to_lowercase();
-        let usual = match kind.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
-            Some(stem) => format!("{stem}ies"),
-            None if kind == "endpoints" => kind.clone(),
-            None if kind.ends_with(['s', 'x']) || kind.ends_with("ch") || kind.ends_with("sh") => {
-                format!("{kind}es")
-            }
-            None => format!("{kind}s"),
-        };
-        if kinds::is_namespaced(id.group_kind()).is_some() {
-            return vec![usual];
-        }
-        let changed = [("y", "ies"), ("is", "es"), ("ex", "ices")];
-        let changed =
-            changed.iter().filter_map(|(end, plural)| Some(format!("{}{plural}", kind.strip_suffix(end)?)));
-        [usual].into_iter().chain(["s", "es", ""].map(|end| format!("{kind}{end}"))).chain(changed).collect()
+        plurals(id, self.definition(id.group_kind()).map(|crd| &*crd.body))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use phasegate_rig::{ControlPlane, consistently, eventually};
 use serde_json::json;
 
-use super::{annotated, crd, custom, job};
+use super::{annotated, crd, custom, job, reader};
 use crate::support::{Site, actions, config_map, converged, deployment, logged};
 
 #[test]
@@ -71,13 +71,9 @@ fn a_health_rule_decides_for_a_custom_resource(site: &Site) {
 }
 
 fn a_component_can_ask_for_restarts(site: &Site) {
-    let reader = |name: &str, value: &str| {
-        config_map(name, &format!("v: {value}"))
-            + &deployment(name, "app:1")
-            + &format!("          envFrom: [{{configMapRef: {{name: {name}}}}}]\n")
-    };
+    let app = |name: &str, value: &str| config_map(name, &format!("v: {value}")) + &reader(name, name);
     let both = |value: &str| {
-        site.put("quiet", &reader("quiet", value)).repo.write("eager/all.yaml", reader("eager", value))
+        site.put("quiet", &app("quiet", value)).repo.write("eager/all.yaml", app("eager", value))
     };
     site.spec("  eager: {path: eager, restartOnChange: true}");
     both("one");

@@ -1,12 +1,14 @@
-//! Deletes that do not happen at the end of their own commit.
+//! Deletes and restarts that do not happen at the end of their own commit.
 
-use super::{annotated, service};
+use super::{annotated, reader, service};
 use crate::support::{Site, actions, config_map};
 
 #[test]
 fn a_delete_that_is_put_off_or_brought_forward_keeps_its_guards() {
     let site = Site::new();
     a_service_stays_until_its_replacement_can_be_written(&site);
+    a_restart_is_owed_through_a_suspension(&site);
+    a_restart_lapses_with_a_change_that_was_never_written(&site);
     a_mass_removal_during_a_suspension_is_held_after_it(&site);
 }
 
@@ -25,6 +27,30 @@ fn a_service_stays_until_its_replacement_can_be_written(site: &Site) {
 
     site.put("names", &(config_map("broken", "") + &waiting)).apply();
     assert_eq!(site.get("Service/default/new")["spec"]["ports"][0]["nodePort"], 30053);
+}
+
+fn start_a_reader(site: &Site) {
+    site.spec("  web: {path: web, restartOnChange: true}")
+        .repo
+        .write("web/web.yaml", reader("web", "config"));
+    site.put("config", &config_map("config", "v: one")).apply();
+}
+
+fn a_restart_is_owed_through_a_suspension(site: &Site) {
+    start_a_reader(site);
+    site.command(["suspend", "test", "--component", "web"]).run().expect_success();
+    let applied = site.put("config", &config_map("config", "v: two")).apply();
+    assert_eq!(actions(&applied), ["update ConfigMap/default/config"]);
+    site.command(["resume", "test", "--component", "web"]).run().expect_success();
+    assert_eq!(site.apply_as_predicted(), ["restart Deployment.apps/default/web"]);
+}
+
+fn a_restart_lapses_with_a_change_that_was_never_written(site: &Site) {
+    start_a_reader(site);
+    let stuck =
+        annotated(&config_map("config", "v: two"), "phasegate.dev/depends-on: ConfigMap/default/invalid");
+    site.put("config", &(config_map("invalid", "v: [1]") + &stuck)).try_apply().expect_code(2);
+    assert_eq!(site.put("config", &config_map("config", "v: one")).apply_as_predicted(), [""; 0]);
 }
 
 fn a_mass_removal_during_a_suspension_is_held_after_it(site: &Site) {

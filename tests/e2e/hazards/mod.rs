@@ -2,8 +2,10 @@
 //!
 //! A control plane takes seconds to start, so each test runs several scenarios, which leave the repository valid.
 
+mod bystanders;
 mod day_two;
 mod deferred_deletes;
+mod denials;
 mod other_writers;
 mod ownership;
 mod pruning;
@@ -17,7 +19,7 @@ use phasegate_manifest::ObjectId;
 use phasegate_plan::{Action, Change, Exposure, Phase};
 use phasegate_rig::{Output, Scratch};
 
-use crate::support::{Site, actions, changes};
+use crate::support::{Site, actions, changes, deployment};
 
 impl Site {
     /// Applies, and checks that `diff` foretold it to the line and that nothing is left to do. Returns the actions.
@@ -73,6 +75,16 @@ fn annotated(manifests: &str, annotations: &str) -> String {
         Some(flow) => format!("{before}\nmetadata: {{annotations: {{{annotations}}}, {flow}"),
         None => format!("{before}\nmetadata:\n  annotations: {{{annotations}}}{after}"),
     }
+}
+
+/// Puts an object whose metadata is on one line into a namespace.
+fn within(namespace: &str, manifest: &str) -> String {
+    manifest.replacen("\nmetadata: {", &format!("\nmetadata: {{namespace: {namespace}, "), 1)
+}
+
+/// A Deployment that reads a ConfigMap.
+fn reader(name: &str, config: &str) -> String {
+    deployment(name, "app:1") + &format!("          envFrom: [{{configMapRef: {{name: {config}}}}}]\n")
 }
 
 /// A namespaced kind in `example.com`. Each version is `name: properties of spec`, and the last is stored.

@@ -141,6 +141,7 @@ fn keep_annotations_are_honoured(site: &Site) {
         "phasegate.dev/prune: never",
         "kustomize.toolkit.fluxcd.io/prune: disabled",
         "argocd.argoproj.io/sync-options: 'Replace=true,Prune=false'",
+        "argocd.argoproj.io/sync-options: Delete=confirm",
         "helm.sh/resource-policy: keep",
     ];
     let kept =
@@ -150,8 +151,8 @@ fn keep_annotations_are_honoured(site: &Site) {
         .drop_file("kept")
         .spec("prune: {confirm: ['*', Namespace/phasegate-system]}")
         .apply_as_predicted();
-    assert!(applied.len() == 5 && applied.iter().all(|action| action.starts_with("held")), "{applied:?}");
-    assert!((0..4).all(|n| site.plane.get(&format!("ConfigMap/default/kept{n}")).is_some()));
+    assert!(applied.len() == 6 && applied.iter().all(|action| action.starts_with("held")), "{applied:?}");
+    assert!((0..5).all(|n| site.plane.get(&format!("ConfigMap/default/kept{n}")).is_some()));
     assert_eq!(actions(&site.spec("").diff().expect_success()), [""; 0]);
 }
 

@@ -14,6 +14,7 @@ use phasegate_plan::names::STATE_NAMESPACE;
 use phasegate_plan::{Record, Scope};
 use serde_json::Value;
 
+pub(crate) use neighbours::Neighbours;
 pub use page::Head;
 use page::{CLUSTER_LABEL, Content, RECORDS_PER_PAGE, SCOPE_LABEL};
 
@@ -114,6 +115,11 @@ impl Inventory {
 
     pub(crate) fn get(&self, id: &ObjectId) -> Option<&Record> {
         self.pages[*self.page_of.get(id)?].content.objects.get(id)
+    }
+
+    /// Whether a step differs from what was last applied, so that writing it is no mere repair.
+    pub(crate) fn is_changed_in_git(&self, step: &phasegate_plan::Step) -> bool {
+        self.get(step.id()).is_none_or(|record| record.hash.as_ref() != Some(&step.hash))
     }
 
     pub(crate) fn records(&self) -> impl Iterator<Item = (&ObjectId, &Record)> {

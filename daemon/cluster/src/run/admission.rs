@@ -51,7 +51,7 @@ fn is_confidential(mode: Mode, exposure: Exposure) -> bool {
 
 impl Run {
     /// Judges the deletes, and says whether a policy stops the whole commit. A denied repair does not.
-    pub(super) fn is_denied(&mut self, session: &Session, mode: Mode, has_begun: bool) -> bool {
+    pub(super) fn is_denied(&mut self, session: &Session, mode: Mode) -> bool {
         let (rulings, subject) = (&self.plan.rulings, &self.plan.subject);
         if !subject.decommission {
             self.on_facts = session.forbidden_facts(&subject.facts);
@@ -70,10 +70,9 @@ impl Run {
             };
             self.on_deletes.extend(rules.review(&write));
         }
+        let has_begun = self.has_begun(session);
         let changed_in_git = self.plan.steps.iter().zip(&self.slots).filter(|(step, slot)| {
-            let is_applied =
-                || session.inventory.get(step.id()).is_some_and(|it| it.hash.as_ref() == Some(&step.hash));
-            !has_begun && !slot.violations.is_empty() && !is_applied()
+            !has_begun && !slot.violations.is_empty() && session.inventory.is_changed_in_git(step)
         });
         let of_writes = changed_in_git.flat_map(|(_, slot)| &slot.violations);
         rulings

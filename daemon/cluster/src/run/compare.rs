@@ -2,9 +2,7 @@
 
 use phasegate_manifest::{Json, MASK};
 use phasegate_plan::prune::recreation_hold;
-use phasegate_plan::{
-    Action, Cause, Change, Difference, Fingerprint, Intent, Managers, Rejection, scale_target,
-};
+use phasegate_plan::{Action, Change, Difference, Fingerprint, Intent, Managers, Rejection, scale_target};
 use serde_json::Value;
 
 use super::context::{CONFLICT_ATTEMPTS, exposure};
@@ -30,7 +28,7 @@ impl Case<'_> {
         finding.deployers = intent.handover.iter().flat_map(|handover| handover.deployers.clone()).collect();
         let mut answer = match self.dry_run(&resource.path(step.api_version(), step.id()), &intent).await {
             Err(Setback::Rejected(rejection))
-                if rejection.cause == Cause::Invalid && step.directives.recreate && intent.is_whole() =>
+                if rejection.may_spare_a_replacement() && step.directives.recreate && intent.is_whole() =>
             {
                 return self.recreate(finding, live, rejection).await;
             }
@@ -95,7 +93,10 @@ impl Case<'_> {
             Err(setback) => return Err(setback),
             Ok(_) => return Err(Setback::Conflict),
         }
-        let hold = recreation_hold(cx.plan, step, live);
+        let hold = match recreation_hold(cx.plan, step, live) {
+            None => self.bystanders.objection(step.id(), live).await?,
+            hold => hold,
+        };
         let (verdict, action) = if hold.is_some() {
             (Verdict::Leave, Action::Held)
         } else {

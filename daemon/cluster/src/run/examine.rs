@@ -6,6 +6,7 @@ use phasegate_plan::{
 };
 use serde_json::Value;
 
+use super::bystanders::Bystanders;
 use super::context::{CONFLICT_ATTEMPTS, Context, exposure, is_terminating};
 use super::failure::Setback;
 use super::write::create_request;
@@ -41,6 +42,7 @@ pub(super) struct Finding {
 /// One step to examine.
 pub(super) struct Case<'a> {
     pub(super) cx: Context<'a>,
+    pub(super) bystanders: &'a Bystanders<'a>,
     pub(super) mode: Mode,
     pub(super) at: usize,
     pub(super) record: Option<&'a Record>,
@@ -77,10 +79,11 @@ impl Case<'_> {
                     finding.data_changes = finding.live.as_ref().is_some_and(gets_other_data);
                     let exists = finding.live.is_some()
                         || self.record.is_some_and(|record| record.hash.is_some()) && !self.is_absent;
-                    finding.change = Some(self.unverified(
-                        if exists { Action::Update } else { Action::Create },
-                        finding.live.as_ref(),
-                    ));
+                    let action = if exists { Action::Update } else { Action::Create };
+                    let change = self.unverified(action, finding.live.as_ref());
+                    // Of an object that we may not read, nobody knows that it has drifted.
+                    let is_forbidden = self.cx.live.forbidden(self.step().id().group_kind()).is_some();
+                    finding.change = Some(Change { drift: change.drift && !is_forbidden, ..change });
                 }
             }
             self.admit(&mut finding);

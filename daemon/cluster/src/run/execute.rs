@@ -1,19 +1,18 @@
 //! The half of a pass that writes.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use phasegate_manifest::{Problem, Problems, Secrecy};
-use phasegate_plan::{Cause, Doubt, Health, Outcome, Plan, Record, Schedule, Standing, facts};
+use phasegate_plan::{Cause, Health, Outcome, Record, Standing, Step, facts};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::context::{Context, safe_text};
+use super::context::Context;
 use super::examine::Verdict;
 use super::write::Write;
-use super::{Fight, Mode, Run, RunOptions};
+use super::{Fight, Run};
 use crate::inventory::Inventory;
 use crate::{ClusterError, Session};
 
@@ -22,11 +21,14 @@ const SAVE_EVERY: Duration = Duration::from_secs(2);
 
 impl Run {
     pub(crate) async fn execute(&mut self, session: &mut Session) -> Result<Outcome, ClusterError> {
-        refuse_sealed(&self.plan)?;
+        refuse_sealed(self.plan.steps.iter())?;
         if self.refused {
             return Ok(self.outcome(session));
         }
-        if self.write_ahead(&mut session.inventory) {
+        let is_news = self.write_ahead(session);
+        // Most clusters of a fleet get nothing from a commit but its name. For those, one save will do.
+        let is_idle = self.leaving.is_empty() && self.slots.iter().all(|slot| slot.finding.is_none());
+        if is_news && !is_idle {
             session.save().await?;
         }
         self.clear_the_way(session).await?;
@@ -36,7 +38,7 @@ impl Run {
         if outcome.is_converged() && self.slots.iter().all(|slot| slot.health.is_none()) {
             session.inventory.head.converged_at.get_or_insert_with(jiff::Timestamp::now);
         }
-        if outcome.settled || session.saved_at.elapsed() >= SAVE_EVERY {
+        if outcome.settled || is_news && is_idle || session.saved_at.elapsed() >= SAVE_EVERY {
             session.save().await?;
         } else if session.inventory.is_dirty() {
             self.wake_by(session.saved_at + SAVE_EVERY);
@@ -45,10 +47,12 @@ impl Run {
     }
 
     /// Records all that a crash must not lose. True if any of it is new, and so has to be saved before any write.
-    fn write_ahead(&mut self, inventory: &mut Inventory) -> bool {
+    fn write_ahead(&self, session: &mut Session) -> bool {
+        let has_begun = self.has_begun(session);
+        let inventory = &mut session.inventory;
         let (subject, before) = (&self.plan.subject, inventory.head.clone());
         let head = &mut inventory.head;
-        if head.revision.as_ref() != Some(&subject.revision) || head.plan.as_ref() != Some(&self.digest) {
+        if head.revision.as_ref() != Some(&subject.revision) || !has_begun {
             (head.revision, head.plan) = (Some(subject.revision.clone()), Some(self.digest.clone()));
             head.converged_at = None;
         }
@@ -81,19 +85,15 @@ impl Run {
                 record.unproven |= !Health::is_instant(step);
                 record.encrypted |= step.object.secrecy != Secrecy::Plain;
             }
-            record.restart = slot.restart.clone().or(record.restart);
             is_news |= recorded != Some(&record);
             inventory.put(step.id(), record);
         }
-        for id in &self.doubted {
-            inventory.edit(id, |record| record.doubt = Some(Doubt::MassRemoval));
-        }
-        is_news | self.record_doubts(inventory)
+        is_news | self.record_doubts(inventory) | self.record_restarts(session)
     }
 
     async fn write_due(&mut self, session: &mut Session) -> Result<(), ClusterError> {
         let plan = self.plan.clone();
-        let mut schedule = Schedule::new(&plan, (0..self.slots.len()).map(|at| self.standing(at)).collect());
+        let mut schedule = self.schedule(&plan);
         let Session { api, discovery, live, lease, options, inventory, fights, .. } = session;
         let cx = Context {
             api,
@@ -134,7 +134,7 @@ impl Run {
         }
     }
 
-    fn write_for<'a>(&self, cx: Context<'a>, at: usize) -> Option<Write<'a>> {
+    pub(super) fn write_for<'a>(&self, cx: Context<'a>, at: usize) -> Option<Write<'a>> {
         let finding = self.slots[at].finding.as_ref()?;
         let (live, circumstances) = (finding.live.clone(), finding.circumstances.clone());
         Some(Write {
@@ -173,46 +173,12 @@ impl Run {
             self.wake_by(Instant::now());
         }
     }
-
-    /// Applies the admission rules alone. The API server asks no webhook about them.
-    pub(crate) async fn apply_admission_rules(
-        session: &mut Session,
-        plan: Arc<Plan>,
-    ) -> Result<Outcome, ClusterError> {
-        let mut run = Self::new(plan, RunOptions::default());
-        session.inventory.is_in_doubt = true;
-        run.survey(session, Mode::Apply).await?;
-        let (plan, mut outcome) = (run.plan.clone(), Outcome { settled: true, ..Outcome::default() });
-        let cx = Context::new(session, &plan);
-        for at in (0..plan.steps.len()).filter(|at| plan.steps[*at].is_admission_rule()) {
-            // One that is not in the inventory would be leaked if it left git before the next full apply.
-            let is_recorded = session.inventory.get(plan.steps[at].id()).is_some();
-            if let (Some(write), true) = (run.write_for(cx, at), is_recorded) {
-                let error =
-                    write.send().await.err().map(|setback| setback.into_rejection()).transpose()?.map(
-                        |rejection| {
-                            safe_text(
-                                &plan,
-                                &plan.steps[at],
-                                session.inventory.get(plan.steps[at].id()),
-                                None,
-                                &rejection.message,
-                            )
-                        },
-                    );
-                outcome.changes.extend(
-                    run.slots[at].change.take().map(|change| phasegate_plan::Change { error, ..change }),
-                );
-            }
-        }
-        outcome.changes.extend(run.delete_admission_rules(cx).await?);
-        Ok(outcome)
-    }
 }
 
-fn refuse_sealed(plan: &Plan) -> Result<(), Problems> {
-    let sealed = plan.steps.iter().filter(|step| matches!(step.object.secrecy, Secrecy::Sealed { .. }));
-    let refusal = |step: &phasegate_plan::Step| -> Problem {
+/// A step that holds ciphertext in place of a value must never be written.
+pub(super) fn refuse_sealed<'a>(steps: impl Iterator<Item = &'a Step>) -> Result<(), Problems> {
+    let sealed = steps.filter(|step| matches!(step.object.secrecy, Secrecy::Sealed { .. }));
+    let refusal = |step: &Step| -> Problem {
         step.object
             .origin
             .problem(format!("{} needs a value that is encrypted", step.id()))

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use phasegate_plan::{Cause, Health, Rejection};
+use phasegate_manifest::ObjectId;
+use phasegate_plan::{Cause, Health, Plan, Rejection};
 
 use super::context::safe_text;
 use super::examine::{Finding, Verdict};
@@ -36,7 +37,7 @@ impl Run {
             session.inventory.get(step.id()),
             finding.live.as_ref(),
             &rejection.message,
-        );
+        ) + &namespace_remedy(&self.plan, at, &rejection);
         slot.change.iter_mut().for_each(|change| change.note = Some(note.clone()));
         (finding.verdict, slot.excused) = (Verdict::Write, Some(rejection));
     }
@@ -47,6 +48,7 @@ impl Run {
         let (step, slot) = (&self.plan.steps[at], &mut self.slots[at]);
         let live = slot.finding.as_ref().and_then(|finding| finding.live.as_ref());
         let mut text = safe_text(&self.plan, step, inventory.get(step.id()), live, &rejection.message);
+        text += &namespace_remedy(&self.plan, at, &rejection);
         if rejection.is_permanent() {
             text = format!("{}: {text}", rejection.location(&step.object));
         }
@@ -81,15 +83,22 @@ impl Run {
     /// A repair that fails, or a kind that cannot even be read, is no reason to stop the rest of a commit.
     pub(super) fn is_refused_update(&self, session: &Session, at: usize) -> bool {
         let slot = &self.slots[at];
-        let is_from_git = session
-            .inventory
-            .get(self.plan.steps[at].id())
-            .is_none_or(|record| record.hash.as_ref() != Some(&self.plan.steps[at].hash));
         let is_rejected = |finding: &Finding| {
             let may_exist = finding.live.is_some() || slot.basis.is_some();
             may_exist
                 && matches!(&finding.verdict, Verdict::Rejected(rejection) if rejection.cause != Cause::Premature)
         };
-        is_from_git && slot.finding.as_ref().is_some_and(is_rejected)
+        slot.finding.as_ref().is_some_and(is_rejected)
+            && session.inventory.is_changed_in_git(&self.plan.steps[at])
     }
+}
+
+/// Helm and Argo CD can create a namespace on the side, so a repository that comes from them may lack it.
+fn namespace_remedy(plan: &Plan, at: usize, rejection: &Rejection) -> String {
+    let is_lacking = |name: &&str| {
+        rejection.message == format!("namespaces \"{name}\" not found")
+            && plan.find(&ObjectId::new("Namespace", None, name)).is_none()
+    };
+    let lacking = plan.steps[at].id().namespace().filter(is_lacking);
+    lacking.map(|name| format!("; add the Namespace {name} to a component")).unwrap_or_default()
 }

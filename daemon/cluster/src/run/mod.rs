@@ -3,7 +3,7 @@
 //! A run is driven by levels, not by edges. Each pass looks at what is known now and never waits:
 //!
 //! ```text
-//! survey:  track kinds → note health → examine what may have changed → judge rejections → find departures
+//! survey:  track kinds → note health → examine what may have changed → decide what leaves → judge rejections
 //! execute: write the inventory ahead → write what the gates allow → prune → save
 //! ```
 //!
@@ -11,12 +11,16 @@
 
 mod admission;
 mod bootstrap;
+mod break_glass;
+mod bystanders;
 mod compare;
 mod context;
 mod departures;
+mod diagnosis;
 mod examine;
 mod execute;
 mod failure;
+mod fates;
 mod fight;
 mod judge;
 mod obstacles;
@@ -26,7 +30,6 @@ mod prune;
 mod restarts;
 mod survey;
 mod tracking;
-mod unread;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -36,8 +39,9 @@ use phasegate_manifest::ObjectId;
 use phasegate_plan::{Change, Fingerprint, Health, Plan, Rejection};
 use tokio::time::Instant;
 
+use crate::Session;
 use departures::Leaving;
-use examine::Finding;
+use examine::{Finding, Verdict};
 use failure::Failure;
 pub(crate) use fight::Fight;
 
@@ -56,6 +60,7 @@ pub(crate) enum Mode {
     Apply,
 }
 
+/// How thorough and how patient a run is.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RunOptions {
     /// Dry-run even what looks unchanged.
@@ -90,6 +95,7 @@ struct Slot {
     violations: Vec<phasegate_plan::Violation>,
 }
 
+/// What is known of one plan in one cluster. A [`Session`] previews or advances it.
 pub struct Run {
     plan: Arc<Plan>,
     digest: String,
@@ -98,6 +104,7 @@ pub struct Run {
     leaving: BTreeMap<ObjectId, Leaving>,
     /// The records of a mass removal that is not in the inventory yet, where `leaving` may lack some.
     doubted: Vec<ObjectId>,
+    grounds: Option<fates::Grounds>,
     suspended: BTreeSet<String>,
     warnings: Vec<String>,
     /// What the policies say of the deletes.
@@ -116,6 +123,7 @@ pub struct Run {
 }
 
 impl Run {
+    /// Nothing is read until its first pass.
     pub fn new(plan: Arc<Plan>, options: RunOptions) -> Self {
         Self {
             digest: plan.digest(),
@@ -124,6 +132,7 @@ impl Run {
             options,
             leaving: BTreeMap::new(),
             doubted: Vec::new(),
+            grounds: None,
             suspended: BTreeSet::new(),
             warnings: Vec::new(),
             on_deletes: Vec::new(),
@@ -136,12 +145,22 @@ impl Run {
         }
     }
 
+    /// With the scopes that the cluster gives its kinds, once a pass has been made.
     pub fn plan(&self) -> &Arc<Plan> {
         &self.plan
     }
 
+    /// Whether this plan's writes have begun, in this process or another.
+    pub fn has_begun(&self, session: &Session) -> bool {
+        session.head().plan.as_ref() == Some(&self.digest)
+    }
+
     /// Has the next pass dry-run one of `parts` equal shares of the objects, a different one each time.
+    /// It also looks again at those that were held or denied, since no watch tells when the reason has passed.
     pub fn verify_share(&mut self, parts: usize) {
+        for slot in &mut self.slots {
+            slot.finding.take_if(|finding| matches!(finding.verdict, Verdict::Leave));
+        }
         for _ in 0..self.slots.len().div_ceil(parts) {
             self.verify_cursor = (self.verify_cursor + 1) % self.slots.len();
             self.slots[self.verify_cursor].verify = true;
@@ -167,7 +186,7 @@ impl Run {
     }
 
     /// When the next retry is due.
-    pub fn next_due(&self) -> Option<Instant> {
+    pub(crate) fn next_due(&self) -> Option<Instant> {
         let steps = self.slots.iter().flat_map(|slot| {
             slot.failure.as_ref().map(Failure::retry_at).into_iter().chain(slot.rests_until)
         });

@@ -2,7 +2,7 @@
 
 use phasegate_manifest::ObjectId;
 use phasegate_plan::names::{ADMISSION_GROUP, MANAGER};
-use phasegate_plan::{Intent, Schedule, Standing};
+use phasegate_plan::{Intent, Standing};
 use serde_json::Value;
 
 use super::Run;
@@ -41,7 +41,7 @@ impl Run {
             return Ok(Vec::new());
         }
         let (plan, mut replaced, mut rejected) = (&*self.plan, Vec::new(), Vec::new());
-        let schedule = Schedule::new(plan, (0..self.slots.len()).map(|at| self.standing(at)).collect());
+        let schedule = self.schedule(plan);
         let is_next =
             |at: usize| self.standing(at) == Standing::Due && schedule.blockers(at).next().is_none();
         for (at, step) in

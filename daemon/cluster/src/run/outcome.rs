@@ -16,7 +16,7 @@ impl Run {
     pub(crate) fn outcome(&self, session: &Session) -> Outcome {
         let mut outcome =
             Outcome { refused: self.refused, warnings: self.all_warnings(), ..Outcome::default() };
-        let schedule = Schedule::new(&self.plan, (0..self.slots.len()).map(|at| self.standing(at)).collect());
+        let schedule = self.schedule(&self.plan);
         let mut waits = Waits {
             run: self,
             schedule: &schedule,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use phasegate_plan::{Health, Open, Standing, State, Step};
+use phasegate_plan::{Health, Open, Plan, Schedule, Standing, State, Step};
 
 use super::context::{Context, safe_text};
 use super::examine::Verdict;
@@ -92,6 +92,11 @@ impl Run {
             None if slot.health.is_some() && !self.is_suspended(at) => Standing::Written,
             None => Standing::Healthy,
         }
+    }
+
+    /// Which steps may be written, as they stand now. `plan` is this run's.
+    pub(super) fn schedule<'a>(&self, plan: &'a Plan) -> Schedule<'a> {
+        Schedule::new(plan, (0..self.slots.len()).map(|at| self.standing(at)).collect())
     }
 
     pub(crate) fn unhealthy(&self, session: &Session) -> Vec<Open> {

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use phasegate_manifest::ObjectId;
-use phasegate_plan::names::ADMISSION_GROUP;
 use phasegate_plan::prune::{Fate, Hold, is_custom, rank};
-use phasegate_plan::{Change, Fingerprint, Managers, Standing};
+use phasegate_plan::{Fingerprint, Managers, Standing};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -108,27 +107,9 @@ impl Run {
         }
         Ok(())
     }
-
-    /// Deletes the departing admission rules, and leaves the inventory as it is.
-    pub(super) async fn delete_admission_rules(&self, cx: Context<'_>) -> Result<Vec<Change>, ClusterError> {
-        let mut changes = Vec::new();
-        for (id, leaving) in self
-            .due_departures()
-            .filter(|(id, leaving)| id.group() == ADMISSION_GROUP && leaving.doomed().is_some())
-        {
-            let error = dismiss(cx, id, leaving)
-                .await
-                .err()
-                .map(Setback::into_rejection)
-                .transpose()?
-                .map(|rejection| rejection.message);
-            changes.extend(leaving.change(id).map(|change| Change { error, ..change }));
-        }
-        Ok(changes)
-    }
 }
 
-async fn dismiss(cx: Context<'_>, id: &ObjectId, leaving: &Leaving) -> Result<(), Setback> {
+pub(super) async fn dismiss(cx: Context<'_>, id: &ObjectId, leaving: &Leaving) -> Result<(), Setback> {
     let Some(decided) = &leaving.live else { return Ok(()) };
     match &leaving.fate {
         Some(Fate::Delete) => delete(cx, id, decided).await,

@@ -29,13 +29,13 @@ impl Run {
         rejected.retain(|at| !restarting.contains(at));
         rejected.extend(self.examine(session, mode, &restarting).await?);
         self.find_departures(session).await?;
-        self.weigh_unread(session).await?;
+        self.weigh_removal(session).await?;
         // Only now is it known what else this commit changes.
         rejected.into_iter().for_each(|at| self.judge(session, mode, at));
 
-        let has_begun = session.inventory.head.plan.as_ref() == Some(&self.digest);
-        self.refused = !has_begun && (0..self.slots.len()).any(|at| self.is_refused_update(session, at));
-        self.refused |= self.is_denied(session, mode, has_begun);
+        self.refused =
+            !self.has_begun(session) && (0..self.slots.len()).any(|at| self.is_refused_update(session, at));
+        self.refused |= self.is_denied(session, mode);
         Ok(())
     }
 
@@ -88,10 +88,11 @@ impl Run {
         let plan = self.plan.clone();
         let cx = Context { lease: None, ..Context::new(session, &plan) };
         let absent = tracking::absent(cx, steps).await?;
+        let bystanders = &super::bystanders::Bystanders::new(self, session);
         let case = |at: &usize| {
             let record = session.inventory.get(plan.steps[*at].id());
-            let restart = self.slots[*at].restart.clone().or_else(|| record?.restart.clone());
-            Case { cx, mode, at: *at, record, is_absent: absent.contains(at), restart }.examine()
+            let restart = self.owed_restart(session, *at);
+            Case { cx, bystanders, mode, at: *at, record, is_absent: absent.contains(at), restart }.examine()
         };
         let findings = cx.all(steps.iter().map(case).collect()).await?;
         let rejected = findings
@@ -175,7 +176,7 @@ impl Run {
             .cloned()
             .unwrap_or_else(|| Record::new(step.phase, &step.object.component.name));
         (record.hash, record.live) = (Some(step.hash.clone()), Some(known.fingerprint_of(step.id(), live)));
-        (record.recheck, record.restart) = (lost_owner.is_some(), None);
+        (record.recheck, record.restart, record.restart_basis) = (lost_owner.is_some(), None, None);
         record.encrypted = step.object.secrecy != Secrecy::Plain;
         inventory.put(step.id(), record);
         (slot.finding, slot.failure, slot.restart) = (None, None, None);

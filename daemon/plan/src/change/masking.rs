@@ -20,6 +20,7 @@ pub enum Exposure {
 }
 
 impl Exposure {
+    /// `encrypted` says whether an encrypted input fed the object, now or at its last write.
     pub fn of(id: &ObjectId, encrypted: bool) -> Self {
         match id.group_kind() {
             _ if encrypted => Self::PathsOnly,

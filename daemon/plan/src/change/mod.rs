@@ -14,6 +14,7 @@ pub use masking::{Exposure, redact};
 use crate::names::{MANAGED_LABEL, RESTART_POINTER};
 use crate::{Phase, Plan, Record};
 
+/// What is done to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
@@ -26,6 +27,7 @@ pub enum Action {
 }
 
 impl Action {
+    /// As in the JSON output.
     pub fn name(self) -> &'static str {
         match self {
             Self::Create => "create",
@@ -38,6 +40,7 @@ impl Action {
     }
 }
 
+/// One line of a plan or of its result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
     pub id: ObjectId,
@@ -70,6 +73,7 @@ impl Change {
         Self { drift, ..Self::new(own.id().clone(), action, plan.phase(step), &own.object.component.name) }
     }
 
+    /// An unverified change with nothing to show yet.
     pub fn new(id: ObjectId, action: Action, phase: Phase, component: &str) -> Self {
         let component = component.to_owned();
         let (note, error, before, after) = (None, None, None, None);
@@ -140,6 +144,7 @@ pub enum Difference {
 }
 
 impl Difference {
+    /// Leaves out the status and the server's own bookkeeping.
     pub fn between(live: &Value, answer: &Value) -> Self {
         if content(live) != content(answer) || live.label(MANAGED_LABEL) != answer.label(MANAGED_LABEL) {
             Self::Content

@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::Step;
 use crate::names::{API_SERVICE, CRD, JOB};
 
+/// The state of a live object, with the reason unless it is healthy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
     Healthy,

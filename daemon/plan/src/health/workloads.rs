@@ -116,5 +116,7 @@ fn at_least(status: &Value, wanted: i64, counts: &[(&str, &str)]) -> Check {
 
 fn no_surplus(status: &Value, wanted: i64) -> Check {
     let surplus = status["replicas"].count() - wanted;
-    require(surplus <= 0, || format!("{surplus} old pods still running"))
+    require(surplus <= 0, || {
+        format!("{surplus} old pod{} still running", if surplus == 1 { "" } else { "s" })
+    })
 }

@@ -78,11 +78,8 @@ impl<'a> Webhook<'a> {
         if id.group() == ADMISSION_GROUP {
             return false;
         }
-        let plural = match catalog.definition(at) {
-            Some(crd) => catalog.objects[crd].body["spec"]["names"]["plural"].text().to_owned(),
-            None => usual_plural(id.kind()),
-        };
-        if !self.has_rule_for(id.group(), &plural, id.namespace().is_some()) {
+        let plurals = crate::plurals(id, catalog.definition(at).map(|crd| &*catalog.objects[crd].body));
+        if !plurals.iter().any(|plural| self.has_rule_for(id.group(), plural, id.namespace().is_some())) {
             return false;
         }
         let namespace = if id.group_kind() == "Namespace" { Some(id.name()) } else { id.namespace() };
@@ -117,21 +114,28 @@ impl<'a> Webhook<'a> {
         let lists = |list: &Value, wanted: &[&str]| {
             list.items().iter().any(|item| item == "*" || wanted.contains(&item.text()))
         };
+        // To the API server, `pods/*` takes in `pods` itself.
+        let is_named = |item: &Value| [plural, "*"].contains(&item.text().trim_end_matches("/*"));
         self.body["rules"].items().iter().any(|rule| {
             lists(&rule["apiGroups"], &[group])
-                && lists(&rule["resources"], &[plural, "*/*"])
+                && rule["resources"].items().iter().any(is_named)
                 && lists(&rule["operations"], &["CREATE", "UPDATE"])
                 && rule["scope"] != if namespaced { "Cluster" } else { "Namespaced" }
         })
     }
 }
 
-fn usual_plural(kind: &str) -> String {
-    let kind = kind.to_lowercase();
-    match kind.strip_suffix('y') {
-        _ if kind == "endpoints" => kind,
-        _ if kind.ends_with('s') => format!("{kind}es"),
-        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
-        _ => format!("{kind}s"),
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_for_every_subresource_matches_the_resource_too() {
+        let matches = |resource: &&str| {
+            let hook = json!({"rules": [{"apiGroups": [""], "operations": ["*"], "resources": [resource]}]});
+            Webhook::new(&hook).has_rule_for("", "pods", true)
+        };
+        let all = ["pods", "pods/*", "pods/exec", "*", "*/*", "*/scale", "services/*"];
+        assert_eq!(all.into_iter().filter(matches).collect::<Vec<_>>(), ["pods", "pods/*", "*", "*/*"]);
     }
 }

@@ -31,8 +31,7 @@ impl<'a> Catalog<'a> {
             let namespace = id.namespace().unwrap_or_default();
             catalog.by_namespace.entry(namespace).or_default().push(at);
             if id.group_kind() == CRD {
-                let kind = GroupKind::new(body["spec"]["group"].text(), body["spec"]["names"]["kind"].text());
-                catalog.definitions.insert(kind, at);
+                catalog.definitions.insert(crate::defined_kind(body), at);
             } else if id.group() == RBAC_GROUP {
                 for subject in
                     body["subjects"].items().iter().filter(|subject| subject["kind"] == "ServiceAccount")

@@ -33,6 +33,7 @@ pub enum Rule {
     BackendReady,
 }
 
+/// What one step or gate waits for, and under which rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Wait {
     pub rule: Rule,

@@ -51,6 +51,7 @@ pub struct Managers<'a> {
 }
 
 impl<'a> Managers<'a> {
+    /// Parses every field set, which the functions that take `live` do not.
     pub fn of(live: &'a Value) -> Self {
         Self {
             entries: entries(live)

@@ -5,12 +5,13 @@ use std::fmt;
 use phasegate_manifest::{Confirmation, Json, ObjectId};
 use serde_json::Value;
 
-use super::Departure;
+use super::{Contents, Departure};
 use crate::names::{CRD, PRUNE, STATE_NAMESPACE};
 use crate::{Doubt, Plan, Scope, Step};
 
 pub(super) const CAPI_CLUSTER: &str = "Cluster.cluster.x-k8s.io";
 
+/// Why an object is not deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Hold {
     /// The annotation or label that asks to keep it.
@@ -24,8 +25,24 @@ pub enum Hold {
     Protected(&'static str),
     /// An object that is still in git, and would be deleted along with it.
     Holds(ObjectId),
+    /// An object that would be deleted along with it, and why that one stays.
+    Contains(ObjectId, Box<Hold>),
+    /// An object that does not follow git at present, and still refers to it.
+    InUse(ObjectId),
+    /// Its component.
+    Suspended(String),
     Provision,
     Doubted(Doubt),
+}
+
+impl Hold {
+    /// Whether the object passes its own guards, and so counts towards a mass removal.
+    pub fn only_defers(&self) -> bool {
+        matches!(
+            self,
+            Self::MaybeShared(_) | Self::Contains(..) | Self::InUse(_) | Self::Doubted(Doubt::MassRemoval)
+        )
+    }
 }
 
 impl fmt::Display for Hold {
@@ -45,6 +62,9 @@ impl fmt::Display for Hold {
                 write!(f, "deleting it {loss}; list its exact id under prune.confirm to delete it")
             }
             Self::Holds(id) => write!(f, "deleting it would delete {id}, which is still in git"),
+            Self::Contains(id, why) => write!(f, "deleting it would delete {id}, which stays ({why})"),
+            Self::InUse(id) => write!(f, "{id} is left as it is for now, and still uses it"),
+            Self::Suspended(component) => write!(f, "the component {component} is suspended"),
             Self::Provision => write!(f, "it provisions a cluster; {CONFIRM}"),
             Self::Doubted(Doubt::MassRemoval) => {
                 write!(f, "most of the inventory left git at once; {CONFIRM}")
@@ -57,11 +77,15 @@ impl fmt::Display for Hold {
 }
 
 /// A reason that no confirmation lifts.
-pub(super) fn kept(id: &ObjectId, object: &Value) -> Option<Hold> {
-    const KEEP: [(&str, &[&str]); 4] = [
+pub fn kept(id: &ObjectId, object: &Value) -> Option<Hold> {
+    const KEEP: [(&str, &[&str]); 5] = [
         (PRUNE, &["never"]),
         ("kustomize.toolkit.fluxcd.io/prune", &["disabled"]),
-        ("argocd.argoproj.io/sync-options", &["Prune=false", "Prune=confirm", "Delete=false"]),
+        ("kustomize.toolkit.fluxcd.io/reconcile", &["disabled"]),
+        (
+            "argocd.argoproj.io/sync-options",
+            &["Prune=false", "Prune=confirm", "Delete=false", "Delete=confirm"],
+        ),
         ("helm.sh/resource-policy", &["keep"]),
     ];
     let asks = |(key, values): &&(&str, &[&str])| {
@@ -78,18 +102,13 @@ pub(super) fn kept(id: &ObjectId, object: &Value) -> Option<Hold> {
 pub(super) fn held(plan: &Plan, departure: &Departure<'_>) -> Option<Hold> {
     let hold = guarded(plan, departure.id, departure.live).or(departure.record.doubt.map(Hold::Doubted));
     hold.filter(|_| !is_confirmed(plan, departure.id))
-        .or_else(|| desired_within(plan, departure).map(Hold::Holds))
+        .or_else(|| holds_desired(plan, departure.id, departure.live))
 }
 
-/// The first desired object that lies in a departing Namespace, or is of a departing CRD's kind.
-fn desired_within(plan: &Plan, Departure { id, live, .. }: &Departure<'_>) -> Option<ObjectId> {
-    let (mut desired, spec) = (plan.steps.iter().map(Step::id), &live["spec"]);
-    match id.group_kind() {
-        "Namespace" => desired.find(|other| other.namespace() == Some(id.name())),
-        CRD => desired.find(|other| spec["group"] == other.group() && spec["names"]["kind"] == other.kind()),
-        _ => None,
-    }
-    .cloned()
+/// For a Namespace or a CRD, the first desired object that would go with it.
+fn holds_desired(plan: &Plan, id: &ObjectId, live: &Value) -> Option<Hold> {
+    let contents = Contents::of(id, live)?;
+    plan.steps.iter().map(Step::id).find(|other| contents.include(other)).cloned().map(Hold::Holds)
 }
 
 /// Why an object may not be deleted in order to be created again.
@@ -98,6 +117,7 @@ pub fn recreation_hold(plan: &Plan, step: &Step, live: &Value) -> Option<Hold> {
     kept(id, body)
         .or_else(|| kept(id, live))
         .or_else(|| guarded(plan, id, body).filter(|_| !is_confirmed(plan, id)))
+        .or_else(|| holds_desired(plan, id, live))
 }
 
 fn guarded(plan: &Plan, id: &ObjectId, object: &Value) -> Option<Hold> {

@@ -1,5 +1,6 @@
 //! What becomes of the objects that left git.
 
+mod contents;
 mod guards;
 
 use std::cmp::Reverse;
@@ -7,11 +8,13 @@ use std::cmp::Reverse;
 use phasegate_manifest::{Json, ObjectId, kinds};
 use serde_json::Value;
 
-pub use guards::{Hold, confirms, recreation_hold};
+pub use contents::Contents;
+pub use guards::{Hold, confirms, kept, recreation_hold};
 
-use crate::names::{ADMISSION_GROUP, API_SERVICE};
+use crate::names::{ADMISSION_GROUP, API_SERVICE, RBAC_GROUP};
 use crate::{Managers, Phase, Plan, Pods, Record};
 
+/// What becomes of an object that left git.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fate {
     Delete,
@@ -35,6 +38,7 @@ pub struct Departure<'a> {
 }
 
 impl Departure<'_> {
+    /// By the guards that need no other live object.
     pub fn fate(&self, plan: &Plan) -> Fate {
         if !Managers::include_us(self.live) || self.is_desired_uid {
             return Fate::Forget;
@@ -69,6 +73,14 @@ pub fn rank(id: &ObjectId, record: &Record, live: &Value) -> impl Ord + Copy + u
 /// Whether later deletes wait until it is gone: its finalizers may need the controller that goes next.
 pub fn is_custom(id: &ObjectId) -> bool {
     kinds::is_namespaced(id.group_kind()).is_none()
+}
+
+/// Whether [`references`](crate::references) could find `named` in `user`, going by their ids alone.
+pub fn may_refer_to(user: &ObjectId, named: &ObjectId) -> bool {
+    let names_others = matches!(user.group(), "apps" | "batch" | RBAC_GROUP)
+        || matches!(user.group_kind(), "Pod" | "ReplicationController" | "PersistentVolumeClaim" | "Secret")
+        || is_custom(user);
+    names_others && !is_custom(named) && named.namespace().is_none_or(|name| user.namespace() == Some(name))
 }
 
 /// Whether a departing Service holds an address or a node port that a desired one asks for.

@@ -1,6 +1,7 @@
 //! Keeping an inventory at the right revision: the pinned one, the head, or else the one that it is at.
 
 mod assessment;
+mod counterpart;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use phasegate_plan::{Outcome, Plan, Scope};
 use phasegate_report::short_revision;
 use tokio::time::Instant;
 
+use self::counterpart::Counterpart;
 use super::Assignment;
 use super::renderings::{Newest, Older};
 use crate::daemon::Daemon;
@@ -33,6 +35,8 @@ struct Work {
     current: Option<Run>,
     /// A newer run that the server has not accepted yet.
     candidate: Option<Run>,
+    /// Has to pass the candidate too.
+    counterpart: Option<Counterpart>,
     /// The plan that was last made a candidate.
     taken: Option<Arc<Plan>>,
     /// Why the revision that it should be at cannot be taken.
@@ -186,6 +190,8 @@ impl Keeper {
                 if !work.taken.replace(plan.clone()).is_some_and(|taken| taken.is_same_as(plan)) {
                     work.candidate = Some(Run::new(plan.clone(), RunOptions::default()));
                 }
+                work.counterpart =
+                    work.candidate.is_some().then(|| Counterpart::of(plans, work.counterpart.take()));
             }
             Some(Err(problem)) => {
                 (work.candidate, work.taken, work.problem) = (None, None, Some(problem.clone()))
@@ -202,13 +208,23 @@ impl Keeper {
     async fn try_candidate(&mut self, session: &mut Session) -> Result<Option<Outcome>, ClusterError> {
         let work = &mut self.work;
         let Some(run) = &mut work.candidate else { return Ok(None) };
+        let revision = run.plan().subject.revision.clone();
+        let is_taken = run.has_begun(session) && session.head().revision.as_ref() == Some(&revision);
+        let refusal = |refuser: &str, why: String| {
+            Some(format!("{refuser} {}, so none of it was written: {why}", short_revision(&revision)))
+        };
+        if let Some(counterpart) = work.counterpart.as_mut().filter(|_| !is_taken)
+            && let Some(denial) = counterpart.denial(&self.daemon, self.identity.scope, session.head()).await
+        {
+            work.problem = refusal("a policy denies", denial);
+            return Ok(None);
+        }
         let tried = session.advance(run).await?;
         if tried.refused {
-            let (revision, why) =
-                (short_revision(&run.plan().subject.revision), tried.trouble().unwrap_or_default());
-            let (refuser, why) =
-                tried.denial().map_or(("the server refuses", why), |denial| ("a policy denies", denial));
-            work.problem = Some(format!("{refuser} {revision}, so none of it was written: {why}"));
+            work.problem = match tried.denial() {
+                Some(denial) => refusal("a policy denies", denial),
+                None => refusal("the server refuses", tried.trouble().unwrap_or_default()),
+            };
             return Ok(None);
         }
         (work.current, work.problem, work.own) = (work.candidate.take(), None, Older::default());
