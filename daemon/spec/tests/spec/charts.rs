@@ -125,6 +125,31 @@ fn hooks_become_objects_in_order_or_are_dropped() {
 }
 
 #[test]
+fn an_object_that_is_also_a_hook_is_written_once_at_its_earliest() {
+    let map = |name: &str, event: &str, value: &str| {
+        let annotations = if event.is_empty() { String::new() } else { format!("helm.sh/hook: {event}") };
+        format!(
+            "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, annotations: {{{annotations}}}}}\ndata: {{a: {value}}}\n"
+        )
+    };
+    let template = [
+        map("early", "", "x"),
+        map("early", "pre-upgrade", "x"),
+        map("early", "pre-install", "x"),
+        map("plain", "post-install", "x"),
+        map("plain", "", "x"),
+    ];
+    let desired = rendered(&[(CLUSTER, ONE_CHART), (TEMPLATE, &template.concat())]);
+    let (early, plain) = (named(&desired, "early"), named(&desired, "plain"));
+    assert_eq!((desired.objects.len(), early.recreatable, plain.recreatable), (2, true, false));
+    assert_eq!(plain.after, std::slice::from_ref(&early.id));
+
+    let template = map("a", "pre-install", "x") + &map("a", "pre-upgrade", "z");
+    let error = render_with(&[(CLUSTER, ONE_CHART), (TEMPLATE, &template)], &with_helm(Inputs::default()));
+    assert_has(&error.unwrap_err().to_string(), "the two differ");
+}
+
+#[test]
 fn what_a_chart_makes_up_is_marked_unless_a_patch_fixes_it() {
     let cluster =
         "components: {x: {helm: {chart: chart}, patches: [{target: {name: x}, patch: {data: {b: fixed}}}]}}";

@@ -1,8 +1,8 @@
 //! A chart's hooks, as ordinary objects in an order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use phasegate_manifest::{Document, Json, ObjectId, Problems};
+use phasegate_manifest::{Document, Json, ObjectId, Problems, remove_pointer};
 use serde_json::Value;
 
 use crate::render::draft::Draft;
@@ -54,7 +54,7 @@ pub(super) fn drafts(mut documents: Vec<Document>, namespace: Option<&str>) -> R
             metadata.entry("name").or_insert(prefix.text().trim_end_matches('-').into());
         }
     }
-    let mut drafts = Draft::all(documents, namespace)?;
+    let mut drafts = Draft::all(without_repeats(documents), namespace)?;
     for draft in &mut drafts {
         let body = &draft.object.body;
         let weight = body.annotation("helm.sh/hook-weight").and_then(|weight| weight.trim().parse().ok());
@@ -62,6 +62,30 @@ pub(super) fn drafts(mut documents: Vec<Document>, namespace: Option<&str>) -> R
         draft.object.recreatable = draft.hook.is_some() && can_wait(draft);
     }
     Ok(drafts)
+}
+
+/// A chart may define an object once for each event, or as a hook and again to outlast it. Where only the hook's
+/// annotations differ, the definition that Helm would write first serves for all.
+fn without_repeats(mut documents: Vec<Document>) -> Vec<Document> {
+    let content = |body: &Value| {
+        let mut body = body.clone();
+        let annotations = remove_pointer(&mut body, "/metadata/annotations").unwrap_or_default();
+        let others = annotations.entries().filter(|(key, _)| !key.starts_with("helm.sh/hook"));
+        (body, others.map(|(key, value)| (key.clone(), value.clone())).collect::<Vec<_>>())
+    };
+    // Ordinary objects come between the hooks before and after them.
+    let turn = |body: &Value| timing(body).map_or((Timing::Beside, 1), |timing| (timing, 0));
+    let mut repeats = BTreeSet::new();
+    for hook in documents.iter().map(|document| &document.value).filter(|body| is_hook(body)) {
+        let is_same = |body: &Value| {
+            body["metadata"]["name"] == hook["metadata"]["name"] && content(body) == content(hook)
+        };
+        let mut same: Vec<usize> = (0..documents.len()).filter(|at| is_same(&documents[*at].value)).collect();
+        same.sort_by_key(|at| turn(&documents[*at].value));
+        repeats.extend(same.into_iter().skip(1));
+    }
+    repeats.into_iter().rev().for_each(|at| drop(documents.remove(at)));
+    documents
 }
 
 /// CRDs and Namespaces come before everything, whatever a chart says.
