@@ -85,7 +85,7 @@ impl Writer {
     fn choice(&self, words: &[&str], may_be_null: bool) -> Value {
         let booleans = words.iter().filter_map(|word| word.parse().ok()).map(Value::Bool);
         let values =
-            booleans.chain(words.iter().map(|word| json!(word))).chain(may_be_null.then(|| json!(null)));
+            booleans.chain(words.iter().map(|word| json!(word))).chain(may_be_null.then_some(Value::Null));
         let listed = json!({"enum": Vec::from_iter(values)});
         match self.has_expressions {
             true => json!({"anyOf": [listed, {"type": "string", "pattern": EXPRESSION}]}),
