@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use phasegate_rig::{
-    ControlPlane, Daemon, GitRepo, Kubeconfig, Port, Process, Scratch, User, has_condition, repository_root,
+    ControlPlane, Daemon, GitRepo, Gitea, Kubeconfig, Port, Process, Scratch, User, has_condition,
+    repository_root,
 };
 use serde_json::json;
 
@@ -23,6 +24,9 @@ struct Demo {
 }
 
 fn main() {
+    if std::env::args().any(|argument| argument == "--empty") {
+        lend_empty_clusters();
+    }
     let demo = Demo::start();
     demo.converge();
     demo.push();
@@ -33,6 +37,37 @@ fn main() {
         heading("Stopping. With --keep, everything stays up for you to try");
         demo.daemon.terminate().expect_success();
     }
+}
+
+/// What the manual's walks need: clusters with working nodes, and a forge.
+fn lend_empty_clusters() -> ! {
+    heading("Starting the empty clusters dev and production, and Gitea, on loopback");
+    let planes = ["dev", "production"]
+        .map(|name| std::thread::spawn(|| ControlPlane::builder().context(name).with_ready_nodes().start()))
+        .map(|starting| starting.join().expect("the control plane starts"));
+    let kubeconfig = Kubeconfig::merge(planes.iter().map(|plane| plane.kubeconfig_for(User::Admin)));
+    let gitea = Gitea::start();
+    let user = gitea.create_user("demo");
+    let repo = user.create_repo("fleet");
+    print_environment(&kubeconfig);
+    println!("  export PHASEGATE_FORGE=gitea PHASEGATE_FORGE_TOKEN={}", user.token);
+    println!("\nThen follow docs/getting-started.md. Its repository is {}", repo.url());
+    println!(
+        "The account is {}. Its password is the token for git, and {} in a browser.",
+        user.name,
+        Gitea::PASSWORD
+    );
+    loop {
+        std::thread::park();
+    }
+}
+
+fn print_environment(kubeconfig: &Kubeconfig) {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let tools = std::env::split_paths(&path).next().unwrap_or_default();
+    heading("Everything stays up until Ctrl-C. In another terminal");
+    println!("  export KUBECONFIG='{}'", kubeconfig.path().display());
+    println!("  export PATH='{}':'{}':\"$PATH\"", binaries().display(), tools.display());
 }
 
 impl Demo {
@@ -104,11 +139,7 @@ impl Demo {
     fn keep(&self) {
         let planes = [&self.staging, &self.production];
         let kubeconfig = Kubeconfig::merge(planes.map(|plane| plane.kubeconfig_for(User::Admin)));
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let tools = std::env::split_paths(&path).next().unwrap_or_default();
-        heading("Everything stays up until Ctrl-C. In another terminal");
-        println!("  export KUBECONFIG='{}'", kubeconfig.path().display());
-        println!("  export PATH='{}':'{}':\"$PATH\"", binaries().display(), tools.display());
+        print_environment(&kubeconfig);
         println!("  cd '{}'", self.repo.path().display());
         println!("  kubectl --context staging get pods --all-namespaces");
         println!("  $EDITOR layers/env/staging.yaml");

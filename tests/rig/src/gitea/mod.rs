@@ -12,7 +12,6 @@ use crate::runtime::block_on;
 use crate::{Daemon, Port, Process, Reply, Scratch, http_get, locate, web};
 
 const ADMIN: &str = "site-admin";
-const PASSWORD: &str = "rig-password-51c8";
 
 /// Gitea over plain HTTP on loopback. It stops on drop.
 pub struct Gitea {
@@ -22,6 +21,9 @@ pub struct Gitea {
 }
 
 impl Gitea {
+    /// Every account's, for a browser.
+    pub const PASSWORD: &str = "rig-password-51c8";
+
     pub fn start() -> Self {
         let (directory, port) = (Scratch::new(), Port::reserve());
         let account = locate::account();
@@ -37,7 +39,7 @@ impl Gitea {
         gitea().arg("migrate").run().expect_success();
         gitea()
             .args(["admin", "user", "create", "--admin", "--must-change-password=false"])
-            .args(["--username", ADMIN, "--password", PASSWORD, "--email", "admin@example.invalid"])
+            .args(["--username", ADMIN, "--password", Self::PASSWORD, "--email", "admin@example.invalid"])
             .run()
             .expect_success();
         let server = gitea().arg("web").spawn().quiet();
@@ -56,12 +58,11 @@ impl Gitea {
         let client = web::client(None);
         let post_as = |user: &str, path: &str, body: Value| {
             let request =
-                client.post(format!("{}/api/v1{path}", self.url())).basic_auth(user, Some(PASSWORD));
+                client.post(format!("{}/api/v1{path}", self.url())).basic_auth(user, Some(Self::PASSWORD));
             block_on(web::fetch(request.json(&body))).expect("Gitea answers").expect_success(path).json()
         };
         let email = format!("{name}@example.invalid");
-        let account =
-            json!({"username": name, "password": PASSWORD, "email": email, "must_change_password": false});
+        let account = json!({"username": name, "password": Self::PASSWORD, "email": email, "must_change_password": false});
         post_as(ADMIN, "/admin/users", account);
         let token =
             post_as(name, &format!("/users/{name}/tokens"), json!({"name": "rig", "scopes": ["all"]}));
