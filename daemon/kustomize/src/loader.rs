@@ -13,6 +13,11 @@ use crate::Remote;
 pub trait Loader {
     fn files(&self) -> &Files;
 
+    /// Whether a kustomization may read any file of its repository, as in Flux, and not only those below it.
+    fn reaches_whole_repository(&self) -> bool {
+        false
+    }
+
     /// Evaluates the expressions in a parsed value: a kustomization file, a patch or plugin written inline in
     /// one, and, unless [`Loader::documents`] is replaced, every other document. No value comes here twice.
     fn evaluate(&self, _value: &mut Value, _origin: &Origin) -> Result<(), Problems> {

@@ -79,11 +79,15 @@ impl Site {
         if loader.files().kind(&real).map_err(|error| blame(error, entry))? != Some(FileKind::File) {
             return Err(blame(FileError::NotAFile(path), entry));
         }
-        if !real.is_within(&self.directory) {
-            let problem = entry.problem(format!("the file `{real}` is not in or below `{}`", self.directory));
-            return Err(
-                problem.remedy("move it there, or give its directory a kustomization and list the directory")
-            );
+        let (reach, remedy) = if loader.reaches_whole_repository() {
+            (&self.repository, "a remote base may read only its own repository")
+        } else {
+            (&self.directory, "move it there, or pass --load-restrictor LoadRestrictionsNone")
+        };
+        if !real.is_within(reach) {
+            return Err(entry
+                .problem(format!("the file `{real}` is not in or below `{reach}`"))
+                .remedy(remedy));
         }
         Ok(path)
     }

@@ -14,6 +14,10 @@ impl Loader for Renderer {
         &self.0
     }
 
+    fn reaches_whole_repository(&self) -> bool {
+        true
+    }
+
     fn evaluate(&self, value: &mut Value, _origin: &Origin) -> Result<(), Problems> {
         match value {
             Value::Array(items) => return items.iter_mut().try_for_each(|item| self.evaluate(item, _origin)),
@@ -89,6 +93,8 @@ fn a_remote_base_is_read_from_its_copy_and_cannot_leave_it() {
     };
     assert_eq!(with_base("configMapGenerator: [{name: c}]"), Ok(1));
     assert!(with_base("resources: [../../../other]").unwrap_err().contains("leaves the remote repository"));
+    let outside = with_base("configMapGenerator: [{name: c, files: [../../../other/kustomization.yaml]}]");
+    assert!(outside.unwrap_err().contains("is not in or below `vendor/copy`"));
     let refusal = with_base("\nresources: [github.com/o/absent]").unwrap_err();
     assert!(
         refusal.starts_with("vendor/copy/base/kustomization.yaml:2: ")

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use phasegate_kustomize::{Loader, Remote};
-use phasegate_manifest::vendor::{Reference, Upstream};
+use phasegate_manifest::vendor::Reference;
 use phasegate_manifest::yaml::{Dialect, Parsed};
 use phasegate_manifest::{Document, Files, Origin, Problem, Problems, RepoPath};
 use serde_json::Value;
@@ -34,6 +34,10 @@ impl Loader for Build<'_, '_> {
         &self.job.library.files
     }
 
+    fn reaches_whole_repository(&self) -> bool {
+        true
+    }
+
     fn evaluate(&self, value: &mut Value, origin: &Origin) -> Result<(), Problems> {
         let mut document = Document { value: value.take(), origin: origin.clone() };
         let result = Build::evaluate(self, &mut document);
@@ -55,12 +59,7 @@ impl Loader for Build<'_, '_> {
     }
 
     fn vendored(&self, remote: &Remote) -> Result<RepoPath, Problem> {
-        let mut copy = self.job.library.vendored.locate(&upstream(remote))?;
-        // The look-up gives the base's own directory, and the build wants its repository's root.
-        if let Remote::Repository { path, .. } = remote {
-            path.segments().for_each(|_| copy = copy.parent());
-        }
-        Ok(copy)
+        self.job.library.vendored.copy(&remote.into())
     }
 }
 
@@ -80,16 +79,7 @@ pub(crate) fn references(
     for (directory, _) in units.iter().filter(|(_, is_kustomization)| *is_kustomization) {
         let remotes = phasegate_kustomize::remotes(&build, directory)?.into_iter();
         references
-            .extend(remotes.map(|(remote, location)| Reference { upstream: upstream(&remote), location }));
+            .extend(remotes.map(|(remote, location)| Reference { upstream: (&remote).into(), location }));
     }
     Ok(references)
-}
-
-fn upstream(remote: &Remote) -> Upstream {
-    match remote.clone() {
-        Remote::File { url } => Upstream::File { url },
-        Remote::Repository { url, reference, path } => {
-            Upstream::Git { url, rev: reference.unwrap_or_default(), path: path.as_str().to_owned() }
-        }
-    }
 }
