@@ -68,7 +68,10 @@ fn a_bad_connection_names_its_endpoint() {
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let (url, ca) = (site.plane.url(), site.plane.ca_bundle());
     let servers = [
-        (Kubeconfig::new("other", &url, &ca, "unused"), "no context `test`".to_owned()),
+        (
+            Kubeconfig::new("other", &url, &ca, "unused"),
+            "`test`; add it, or set connection.context to `other`".into(),
+        ),
         (Kubeconfig::new("test", &url, &ca, "a-wrong-token"), format!("{url} refused the credentials")),
         (
             Kubeconfig::new("test", &format!("https://{closed}"), &ca, "unused"),

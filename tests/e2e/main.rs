@@ -13,6 +13,7 @@ mod faults;
 mod fleet;
 mod fleet_comments;
 mod fleet_control;
+mod fleet_scale;
 mod fleet_support;
 mod hazards;
 mod inventory;

@@ -54,6 +54,11 @@ fn explain_says_why_and_which_layer() {
     let replicas =
         json["values"].as_array().unwrap().iter().find(|value| value["path"] == "/vars/replicas").unwrap();
     assert!(replicas["source"].as_str().unwrap().starts_with("layers/env/production.yaml:"), "{replicas}");
+    let namesakes = explain(&["web"]).expect_code(2).stderr;
+    assert!(
+        namesakes.contains("did you mean ConfigMap/shop/web or Deployment.apps/shop/web or"),
+        "{namesakes}"
+    );
     assert!(explain(&["-o", "mermaid"]).expect_success().stdout.contains("{{\"every CRD is Established\"}}"));
     assert!(
         explain(&["Deployment/shop/web"])

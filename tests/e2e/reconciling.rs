@@ -99,6 +99,10 @@ fn the_last_good_commit_is_kept_through_bad_commits_outages_and_restarts() {
         .repo
         .commit_and_push("Refused");
     assert!(daemon.wait_for_log("the server refuses").contains("staying at the last good commit"));
+    let status = daemon.wait_until("status has the daemon's report", || {
+        Some(site.command(["status"]).run().stdout).filter(|status| status.contains("the server refuses"))
+    });
+    assert!(status.contains("  rejected  ") && !status.contains(" is rejected: "), "said once: {status}");
     assert_repairs(&site, &daemon, "good");
 
     site.put("b", "a: [").repo.write("clusters/test.yaml", "component: {}").commit_and_push("Broken");
@@ -135,6 +139,7 @@ fn a_branch_is_followed_over_ssh_and_a_second_writer_waits() {
 
     let apply = site.put("a", &config_map("a", "v: two")).command(["apply"]).spawn();
     apply.wait_for_log("the Lease is held by phasegate run on");
+    apply.wait_for_log("to apply by hand, run `phasegate suspend test` first");
     assert_eq!(site.get(A)["data"]["v"], "one");
     daemon.terminate().expect_success();
     apply.wait().expect_success();

@@ -13,6 +13,7 @@ use crate::console;
 use crate::error::Error;
 
 const LONGEST_VALUE: usize = 50;
+const NAMESAKES: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -61,7 +62,12 @@ fn select<'a>(plans: &'a ClusterPlans, id: Option<&str>) -> Result<Vec<Selection
         (plan, plan.in_order().iter().copied().filter(is_wanted).collect::<Vec<_>>())
     });
     if let Some(id) = id.filter(|_| selections.iter().all(|(_, steps)| steps.is_empty())) {
-        let meant = nearest(id, both.iter().flat_map(|plan| &plan.steps).map(|step| step.id().as_str()));
+        let ids = || both.iter().flat_map(|plan| &plan.steps).map(|step| step.id());
+        // People write `web` or `deploy/web`, as for kubectl.
+        let namesakes = ids().filter(|known| Some(known.name()) == id.rsplit('/').next());
+        let namesakes: Vec<_> = namesakes.take(NAMESAKES).map(|known| known.as_str()).collect();
+        let meant = nearest(id, ids().map(|known| known.as_str())).map(str::to_owned);
+        let meant = meant.or_else(|| (!namesakes.is_empty()).then(|| namesakes.join(" or ")));
         let remedy = meant
             .map_or("leave the id out to list them all".to_owned(), |meant| format!("did you mean {meant}?"));
         return Err(

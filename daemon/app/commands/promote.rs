@@ -30,7 +30,7 @@ pub async fn run(common: &Common, Arguments { cluster }: &Arguments) -> Result<E
     match edit_control(common, &spec, |control| control.pin = Some(pinned.revision.clone())).await {
         // The pin is in the management cluster by now, and the cluster takes it from there once it is made.
         Err(ClusterError::NotProvisioned(_)) if spec.provisions() => {}
-        result => result?,
+        result => drop(result?),
     }
     let revision = short_revision(&pinned.revision);
     console::print(&format!("pinned {cluster} to {revision}, until `phasegate resume {cluster}`\n"))?;

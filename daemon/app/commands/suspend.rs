@@ -1,11 +1,13 @@
 //! `suspend` and `resume`.
 
+use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
+use clap::builder::BoolishValueParser;
 use jiff::Timestamp;
 use phasegate_cluster::{ClusterError, Control, Identity, Suspension};
 use phasegate_manifest::{Problem, nearest};
-use phasegate_plan::Scope;
+use phasegate_report::short_revision;
 use phasegate_spec::ClusterSpec;
 
 use super::Exit;
@@ -16,7 +18,7 @@ use crate::console;
 use crate::error::Error;
 
 #[derive(clap::Args)]
-pub struct Target {
+struct Target {
     cluster: String,
     /// Only this component
     #[arg(long, env = "PHASEGATE_COMPONENT", value_name = "NAME")]
@@ -33,6 +35,15 @@ pub struct Suspend {
     /// Resume by itself after this long
     #[arg(long = "for", env = "PHASEGATE_FOR", value_name = "DURATION", value_parser = duration)]
     period: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+pub struct Resume {
+    #[command(flatten)]
+    target: Target,
+    /// End the suspensions, and stay at the revision that `promote` pinned
+    #[arg(long, env = "PHASEGATE_KEEP_PIN", value_parser = BoolishValueParser::new())]
+    keep_pin: bool,
 }
 
 pub async fn suspend(common: &Common, Suspend { target, reason, period }: &Suspend) -> Result<Exit, Error> {
@@ -52,33 +63,43 @@ pub async fn suspend(common: &Common, Suspend { target, reason, period }: &Suspe
         since,
         until: period.and_then(|period| since.checked_add(period).ok()),
     };
-    edit_control(common, &spec, |control| match &target.component {
+    let control = edit_control(common, &spec, |control| match &target.component {
         Some(name) => drop(control.components.insert(name.clone(), suspension.clone())),
         None => control.suspension = Some(suspension.clone()),
     })
     .await?;
-    console::print(&format!("suspended {}\n", target.describe()))?;
+    let until = suspension.until.map(|until| format!(" until {until:.0}")).unwrap_or_default();
+    console::print(&format!("suspended {}{until}\n", target.describe()))?;
+    if let Some(pin) = control.pin.filter(|_| target.component.is_none()) {
+        let (name, pin) = (&spec.name, short_revision(&pin));
+        console::note(&format!("{name} is pinned to {pin}; to stay there, resume it with --keep-pin"));
+    }
     Ok(Exit::Done)
 }
 
 /// For a whole cluster, it also ends its components' suspensions and its pin.
-pub async fn resume(common: &Common, target: &Target) -> Result<Exit, Error> {
+pub async fn resume(common: &Common, Resume { target, keep_pin }: &Resume) -> Result<Exit, Error> {
     let spec = Checkout::open(common, Decrypt::No).await?.repository.cluster(&target.cluster)?;
-    let ended = std::cell::Cell::new(false);
+    let (ended, unpinned) = (Cell::new(false), RefCell::new(None));
     edit_control(common, &spec, |control| {
         let before = control.clone();
         match &target.component {
             Some(name) => drop(control.components.remove(name)),
-            None => *control = Control::default(),
+            None => {
+                *control = Control { pin: control.pin.take().filter(|_| *keep_pin), ..Control::default() }
+            }
         }
         ended.set(ended.get() || *control != before);
+        if control.pin != before.pin {
+            unpinned.replace(before.pin);
+        }
     })
     .await?;
     let what = target.describe();
-    console::print(&if ended.get() {
-        format!("resumed {what}\n")
-    } else {
-        format!("{what} was not suspended\n")
+    console::print(&match unpinned.take() {
+        Some(pin) => format!("resumed {what}, which is no longer pinned to {}\n", short_revision(&pin)),
+        None if ended.get() => format!("resumed {what}\n"),
+        None => format!("{what} was not suspended\n"),
     })?;
     Ok(Exit::Done)
 }
@@ -88,14 +109,14 @@ pub(super) async fn edit_control(
     common: &Common,
     spec: &ClusterSpec,
     edit: impl Fn(&mut Control),
-) -> Result<(), ClusterError> {
+) -> Result<Control, ClusterError> {
+    let mut edited = Control::default();
     let access = Access::new(common, "suspend");
-    let provision = access.has_management().then_some(Scope::Provision);
-    for scope in provision.into_iter().chain((!spec.decommission).then_some(Scope::Cluster)) {
+    for scope in access.reachable_scopes(spec) {
         let session = access.open(Identity { cluster: spec.name.clone(), scope }, &spec.connection).await?;
-        session.edit_control(&edit).await?;
+        edited = session.edit_control(&edit).await?;
     }
-    Ok(())
+    Ok(edited)
 }
 
 impl Target {

@@ -1,45 +1,55 @@
 //! From a kubeconfig, a service account or a Secret to a client.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use phasegate_manifest::nearest;
+use tokio::sync::Mutex;
 
-use crate::api::root_cause;
+use crate::kubeconfigs::Kubeconfigs;
 use crate::{Api, ClusterError, Sighting};
 
 /// Makes clients. It reads its sources anew each time, so connecting again picks up rotated credentials.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Connector {
-    /// Merged as `KUBECONFIG` merges them. With none, `~/.kube/config`.
-    pub kubeconfigs: Vec<PathBuf>,
-    /// Without one, the management cluster is the one that this process runs in.
-    pub management_context: Option<String>,
-    /// For one request.
-    pub timeout: Duration,
+    kubeconfigs: Kubeconfigs,
+    management_context: Option<String>,
+    timeout: Duration,
+    shared_management: Arc<Mutex<Option<Api>>>,
 }
 
 impl Connector {
+    /// The files are merged as `KUBECONFIG` merges them; with none, it reads `~/.kube/config`. Without a context, the
+    /// management cluster is the one that this process runs in. The time-out is for one request.
+    pub fn new(kubeconfigs: Vec<PathBuf>, management_context: Option<String>, timeout: Duration) -> Self {
+        let kubeconfigs = Kubeconfigs::new(kubeconfigs);
+        Self { kubeconfigs, management_context, timeout, shared_management: Arc::default() }
+    }
+
     /// Never falls back to the current context, which could be any cluster.
     pub async fn context(&self, name: &str) -> Result<Api, ClusterError> {
-        let kubeconfig = self.kubeconfig()?;
-        let names = || kubeconfig.contexts.iter().map(|context| context.name.as_str());
-        if !names().any(|known| known == name) {
-            let remedy = nearest(name, names()).map_or("add it, or set connection.context".into(), |meant| {
-                format!("did you mean `{meant}`?")
-            });
-            return Err(ClusterError::Configuration(format!(
-                "the kubeconfig has no context `{name}`; {remedy}"
-            )));
-        }
-        let options = KubeConfigOptions { context: Some(name.to_owned()), ..KubeConfigOptions::default() };
-        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
+        let kubeconfig = self.kubeconfigs.context(name).await?;
+        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
         Api::new(
             config.map_err(|error| ClusterError::Configuration(format!("the context `{name}`: {error}")))?,
             self.timeout,
         )
+    }
+
+    pub fn has_management(&self) -> bool {
+        self.management_context.is_some() || std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+    }
+
+    /// One client, and one watch for each kind, for all who stay connected. It is made anew once it has failed.
+    pub async fn shared_management(&self) -> Result<Api, ClusterError> {
+        let mut shared = self.shared_management.lock().await;
+        let api = match shared.take().filter(|api| !api.is_retired()) {
+            Some(api) => api,
+            None => self.management().await?.shared(),
+        };
+        Ok(shared.insert(api).clone())
     }
 
     pub async fn management(&self) -> Result<Api, ClusterError> {
@@ -85,27 +95,6 @@ impl Connector {
         )
         .await;
         Api::new(config.map_err(|error| unusable(&format!("is not usable: {error}")))?, self.timeout)
-    }
-
-    fn kubeconfig(&self) -> Result<Kubeconfig, ClusterError> {
-        let default = std::env::home_dir()
-            .map(|home| home.join(".kube/config"))
-            .filter(|_| self.kubeconfigs.is_empty());
-        let paths: Vec<_> = self.kubeconfigs.iter().chain(&default).collect();
-        // As in kubectl, a list may name files that do not exist.
-        let present = paths.iter().filter(|path| paths.len() == 1 || path.exists());
-        present.into_iter().try_fold(Kubeconfig::default(), |merged, path| {
-            Kubeconfig::read_from(path).and_then(|next| merged.merge(next)).map_err(|error| {
-                let reason = match &error {
-                    kube::config::KubeconfigError::ReadConfig(..) => root_cause(&error),
-                    _ => "it is not a valid kubeconfig".to_owned(),
-                };
-                ClusterError::Configuration(format!(
-                    "cannot read {}: {reason}; pass --kubeconfig",
-                    path.display()
-                ))
-            })
-        })
     }
 }
 

@@ -13,7 +13,8 @@ use tokio::sync::Notify;
 use crate::api::Request;
 use crate::discovery::Resource;
 use crate::identity::{create_state, state_collection};
-use crate::mirror::{Mirror, Projection, Query};
+use crate::mirror::{Projection, Query};
+use crate::view::View;
 use crate::{Api, ClusterError, Identity};
 
 const KEY: &str = "control.json";
@@ -29,6 +30,7 @@ pub struct Control {
     pub pin: Option<String>,
 }
 
+/// A stop to the writes for a cluster or a component.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Suspension {
     pub reason: Option<String>,
@@ -48,7 +50,7 @@ impl Control {
     }
 
     /// When the next suspension runs out.
-    pub fn next_expiry(&self) -> Option<Timestamp> {
+    pub(crate) fn next_expiry(&self) -> Option<Timestamp> {
         self.suspension.iter().chain(self.components.values()).filter_map(|suspension| suspension.until).min()
     }
 
@@ -104,6 +106,7 @@ fn name(identity: &Identity) -> String {
     format!("{}.control", identity.state_name())
 }
 
+#[derive(Clone, PartialEq)]
 struct Parsed;
 
 impl Projection for Parsed {
@@ -117,7 +120,7 @@ impl Projection for Parsed {
 /// The [`Control`] of one inventory, kept current.
 pub(crate) struct ControlWatch {
     id: ObjectId,
-    mirror: Mirror<Parsed>,
+    mirror: View<Parsed>,
 }
 
 impl ControlWatch {
@@ -128,11 +131,15 @@ impl ControlWatch {
     ) -> Result<Self, ClusterError> {
         let query = Query {
             namespace: Some(STATE_NAMESPACE.into()),
-            selector: Some(("fieldSelector", format!("metadata.name={}", name(identity)))),
+            // On a shared client, one watch serves every inventory.
+            selector: api
+                .commons()
+                .is_none()
+                .then(|| ("fieldSelector", format!("metadata.name={}", name(identity)))),
             ..Query::all(&Resource::core("ConfigMap", "configmaps", true))
         };
         let id = ObjectId::new("ConfigMap", Some(STATE_NAMESPACE), &name(identity));
-        Ok(Self { id, mirror: Mirror::list(api, query, Parsed, changed).await? })
+        Ok(Self { id, mirror: View::list(api, query, Parsed, changed).await? })
     }
 
     pub(crate) fn follow(&mut self) {

@@ -10,7 +10,8 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use crate::discovery::Resource;
-use crate::mirror::{Mirror, Projection, Query};
+use crate::mirror::{Projection, Query};
+use crate::view::View;
 use crate::{Api, ClusterError};
 
 /// One object, as little of it as will do.
@@ -47,6 +48,7 @@ impl Tracking {
     }
 }
 
+#[derive(Clone, PartialEq)]
 struct Summary {
     keep_whole: bool,
 }
@@ -88,6 +90,7 @@ impl Projection for Summary {
     }
 }
 
+#[derive(Clone, PartialEq)]
 struct Unready;
 
 impl Projection for Unready {
@@ -101,11 +104,11 @@ impl Projection for Unready {
 pub(crate) struct Live {
     api: Api,
     changed: Arc<Notify>,
-    kinds: HashMap<GroupKind, Mirror<Summary>>,
+    kinds: HashMap<GroupKind, View<Summary>>,
     /// Kinds that could not be listed. Nothing is known of them, which is not the same as their being empty.
     unlisted: HashMap<GroupKind, Rejection>,
     last_wanted: Vec<GroupKind>,
-    nodes: Option<Mirror<Unready>>,
+    nodes: Option<View<Unready>>,
 }
 
 impl Live {
@@ -122,7 +125,7 @@ impl Live {
 
     /// Tracks these kinds, listing those that are new.
     pub(crate) async fn track(&mut self, wanted: Vec<Tracking>) -> Result<(), ClusterError> {
-        let is_as_wanted = |mirror: &Mirror<Summary>, tracking: &Tracking| {
+        let is_as_wanted = |mirror: &View<Summary>, tracking: &Tracking| {
             *mirror.query() == tracking.query && mirror.projection().keep_whole == tracking.keep_whole
         };
         // A refused commit and the last good one take turns, so a kind is dropped only after both passed it over.
@@ -140,7 +143,7 @@ impl Live {
         let missing =
             wanted.into_iter().filter(|tracking| !self.kinds.contains_key(&tracking.query.resource.kind));
         let lists = missing.map(|Tracking { query, keep_whole }| async move {
-            (query.resource.kind.clone(), Mirror::list(api, query, Summary { keep_whole }, changed).await)
+            (query.resource.kind.clone(), View::list(api, query, Summary { keep_whole }, changed).await)
         });
         for (kind, listed) in futures::future::join_all(lists.collect::<Vec<_>>()).await {
             match listed {
@@ -156,12 +159,12 @@ impl Live {
 
     /// Whether discovery is out of date about a kind that we track.
     pub(crate) fn has_lost_a_kind(&self) -> bool {
-        !self.unlisted.is_empty() || self.kinds.values().any(Mirror::is_defunct)
+        !self.unlisted.is_empty() || self.kinds.values().any(|mirror| mirror.is_defunct())
     }
 
     pub(crate) fn follow(&mut self) {
-        self.kinds.values_mut().for_each(Mirror::follow);
-        self.nodes.iter_mut().for_each(Mirror::follow);
+        self.kinds.values_mut().for_each(View::follow);
+        self.nodes.iter_mut().for_each(View::follow);
     }
 
     pub(crate) fn unlisted(&self, kind: &str) -> Option<&Rejection> {
@@ -169,6 +172,11 @@ impl Live {
     }
 
     /// `None` for an object that does not exist or does not carry our label.
+    /// Why our role may not list a kind.
+    pub(crate) fn forbidden(&self, kind: &str) -> Option<&Rejection> {
+        self.unlisted(kind).filter(|rejection| rejection.cause == phasegate_plan::Cause::Denied)
+    }
+
     pub(crate) fn get(&self, id: &ObjectId) -> Option<Arc<Seen>> {
         self.kinds.get(id.group_kind())?.get(id)
     }
@@ -214,7 +222,7 @@ impl Live {
             self.nodes = None;
         } else if self.nodes.is_none() {
             let query = Query::all(&Resource::core("Node", "nodes", false));
-            self.nodes = Some(Mirror::list(&self.api, query, Unready, &self.changed).await?);
+            self.nodes = Some(View::list(&self.api, query, Unready, &self.changed).await?);
         }
         Ok(())
     }

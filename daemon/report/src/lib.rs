@@ -1,11 +1,14 @@
 //! A plan or an outcome as text, markdown or JSON.
 
+#![warn(missing_docs, unreachable_pub)]
+
 pub mod explain;
 mod json;
 mod markdown;
 mod paint;
 mod progress;
 mod review;
+mod takeover;
 mod text;
 mod violations;
 
@@ -22,15 +25,20 @@ pub use violations::violation_json;
 /// What one revision does, or would do, to some clusters.
 #[derive(Clone, Debug)]
 pub struct Report {
+    /// A commit's SHA, or what stands for a working tree.
     pub revision: String,
+    /// Sorted by name.
     pub clusters: Vec<ClusterReport>,
 }
 
+/// One cluster's part of a report.
 #[derive(Clone, Debug)]
 pub struct ClusterReport {
+    /// The cluster's.
     pub name: String,
     /// With an error, the outcome says how far things got, and never that nothing differs.
     pub error: Option<String>,
+    /// The changes, and what is unfinished.
     pub outcome: Outcome,
 }
 

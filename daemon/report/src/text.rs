@@ -5,15 +5,19 @@ use std::collections::{BTreeMap, HashMap};
 use phasegate_plan::{Action, Change, Open, State};
 
 use crate::paint::{Colour, Paint};
+use crate::takeover::is_plain_takeover;
 use crate::{ClusterReport, Report, short_revision};
 
 /// Whether a report says what would happen, with diffs, or what did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tense {
+    /// For `diff`, and the question that `apply` asks.
     Planned,
+    /// For the end of `apply`.
     Applied,
 }
 
+/// Each cluster's changes by phase, and a line that sums them up.
 pub fn text(report: &Report, tense: Tense, paint: Paint) -> String {
     let revision = short_revision(&report.revision);
     report
@@ -28,13 +32,20 @@ fn cluster(report: &ClusterReport, revision: &str, tense: Tense, paint: Paint) -
     let ClusterReport { name, error, outcome } = report;
     let open: HashMap<_, _> = outcome.open.iter().map(|open| (&open.id, open)).collect();
     let mut lines = Vec::new();
-    let mut phase = None;
+    let (mut phase, mut takeovers) = (None, 0);
     for change in &outcome.changes {
         if phase.replace(change.phase) != Some(change.phase) {
             lines.push(paint.with(Colour::Bold, &format!("{name}: {}", change.phase)));
         }
-        lines.push(heading(change, open.get(&change.id).copied(), paint));
-        if tense == Tense::Planned {
+        let heading = heading(change, open.get(&change.id).copied(), paint);
+        if tense == Tense::Applied {
+            lines.push(heading);
+        } else if is_plain_takeover(change) {
+            // Hundreds of such diffs would hide the few that matter.
+            takeovers += 1;
+            lines.push(format!("{heading} {}", paint.with(Colour::Dim, "(taken over as it is)")));
+        } else {
+            lines.push(heading);
             lines.extend(change.diff().lines().map(|line| format!("    {}", diff_line(line, paint))));
         }
     }
@@ -48,6 +59,9 @@ fn cluster(report: &ClusterReport, revision: &str, tense: Tense, paint: Paint) -
             || change.error.is_none() && open.get(&change.id).is_none_or(|open| open.state != State::Waiting)
     };
     let summary = match (counts(outcome.changes.iter().filter(is_done), tense), error) {
+        (Some(counts), None) if takeovers > 0 => {
+            paint.with(Colour::Bold, &format!("{counts} ({takeovers} taken over with no other change)"))
+        }
         (Some(counts), None) => paint.with(Colour::Bold, &counts),
         (Some(counts), Some(_)) => paint.with(Colour::Red, &format!("{counts}, with errors")),
         (None, None) => paint.with(Colour::Green, "no changes"),

@@ -78,7 +78,9 @@ fn a_takeover_restarts_nothing_and_a_field_that_leaves_git_really_goes() {
     };
     let (before, replica_sets) = (specs(), site.plane.list("ReplicaSet.apps").len());
 
-    let diff = site.command(["diff"]).run().expect_code(1).stdout;
+    let text = site.command(["diff"]).run().expect_code(1).stdout;
+    assert!(text.ends_with("24 to update (24 taken over with no other change)\n"), "{text}");
+    let diff = site.diff().stdout;
     for mark in
         ["kustomize.toolkit.fluxcd.io/name", "argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"]
     {

@@ -9,9 +9,9 @@ use phasegate_report::{printable, short_revision};
 use phasegate_spec::{Connection, Progress, Waves};
 use serde_json::{Value, json};
 
-use super::CLUSTERS_AT_ONCE;
 use crate::access::{Access, pause_for};
 use crate::checkout::Checkout;
+use crate::commands::CLUSTERS_AT_ONCE;
 use crate::daemon::board::Place;
 use crate::error::Error;
 use crate::rollout;
@@ -43,8 +43,11 @@ impl Rollout {
             futures::stream::iter(inventories).map(|(identity, connection)| read(identity, connection));
         let answers: Vec<_> = answers.buffer_unordered(CLUSTERS_AT_ONCE).collect().await;
         let progresses = answers.into_iter().flatten().collect();
-        let (places, _) =
+        let (mut places, _) =
             rollout::places(&waves, &checkout.revision, &specs.iter().collect::<Vec<_>>(), &progresses);
+        if !is_commit(&checkout.revision) {
+            places.values_mut().for_each(|place| place.hold = None);
+        }
         Ok(Self { waves, places })
     }
 
@@ -57,7 +60,7 @@ impl Rollout {
             format!("{} {done}/{}", wave.unwrap_or("the rest"), all.len())
         };
         let waves: Vec<_> = self.by_wave().map(describe).collect();
-        if waves.is_empty() {
+        if waves.is_empty() || !is_commit(revision) {
             return String::new();
         }
         printable(&format!("\nhealthy on {}: {}\n", short_revision(revision), waves.join(", ")))
@@ -81,6 +84,11 @@ impl Rollout {
         });
         waves.filter(|(_, clusters, _)| !clusters.is_empty())
     }
+}
+
+/// Waves order commits, and hold back no edit to a working tree.
+fn is_commit(revision: &str) -> bool {
+    revision.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 async fn progress(
