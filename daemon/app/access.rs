@@ -4,7 +4,7 @@ use phasegate_cluster::{
     Api, ClusterError, Connector, Identity, Lookout, Lookup, Session, SessionOptions, Sighting,
 };
 use phasegate_plan::Scope;
-use phasegate_spec::Connection;
+use phasegate_spec::{ClusterSpec, Connection};
 
 use crate::checkout::ClusterPlans;
 use crate::cli::Common;
@@ -35,7 +35,7 @@ impl Access {
             format!("phasegate {role} on {} (pid {}, started {started:.3})", host.trim(), std::process::id());
         let options = SessionOptions { holder, concurrency: common.concurrency.into(), all_health: false };
         Self {
-            connector: Connector { kubeconfigs, management_context, timeout },
+            connector: Connector::new(kubeconfigs, management_context, timeout),
             options,
             patience: common.timeout * 2 / 3,
         }
@@ -48,14 +48,29 @@ impl Access {
         self
     }
 
-    /// The inventories that a cluster's plans concern, in order. One with nothing to provision may have had before.
+    /// The inventories that a cluster's plans concern, in order.
     pub fn scopes(&self, plans: &ClusterPlans) -> Vec<Scope> {
-        let provision = (plans.provisions() || self.has_management()).then_some(Scope::Provision);
-        provision.into_iter().chain((!plans.spec.decommission).then_some(Scope::Cluster)).collect()
+        self.scopes_given(&plans.spec, plans.provisions())
+    }
+
+    /// The same, as far as the spec tells before it is rendered.
+    pub fn scopes_of(&self, spec: &ClusterSpec) -> Vec<Scope> {
+        self.scopes_given(spec, spec.provisions())
+    }
+
+    /// Those of them that this process has a way to.
+    pub fn reachable_scopes(&self, spec: &ClusterSpec) -> Vec<Scope> {
+        self.scopes_given(spec, false)
+    }
+
+    /// A cluster with nothing to provision may have had before.
+    fn scopes_given(&self, spec: &ClusterSpec, provisions: bool) -> Vec<Scope> {
+        let provision = (provisions || self.has_management()).then_some(Scope::Provision);
+        provision.into_iter().chain((!spec.decommission).then_some(Scope::Cluster)).collect()
     }
 
     pub fn has_management(&self) -> bool {
-        self.connector.management_context.is_some() || std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+        self.connector.has_management()
     }
 
     /// Names this process in Leases.
@@ -65,6 +80,11 @@ impl Access {
 
     pub async fn management(&self) -> Result<Api, ClusterError> {
         self.connector.management().await
+    }
+
+    /// For the inventories that a daemon keeps there.
+    pub async fn shared_management(&self) -> Result<Api, ClusterError> {
+        self.connector.shared_management().await
     }
 
     pub async fn open(&self, identity: Identity, connection: &Connection) -> Result<Session, ClusterError> {

@@ -14,6 +14,7 @@ mod converge;
 mod daemon;
 mod error;
 mod logging;
+mod open_files;
 mod policies;
 mod preview;
 mod proxies;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
     }
     proxies::settle_variables();
     phasegate_source::prepare_tls();
+    open_files::raise_limit();
     logging::start(&cli);
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
     let _ = rustls::crypto::ring::default_provider().install_default();

@@ -10,6 +10,7 @@ use phasegate_plan::Scope;
 use phasegate_spec::share;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Daemon;
@@ -17,10 +18,15 @@ use super::board::Place;
 use super::follower::Intake;
 use super::replicas::Replicas;
 use super::worker::{Assignment, Worker};
+use crate::open_files;
 use crate::rollout::{self, Progresses};
 
 /// In a large fleet many workers report at once, and one decision serves them all.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(20);
+/// A decision costs more the larger the fleet, so the interval is at least this many times as long as it took.
+const REST_FACTOR: u32 = 10;
+/// A watch for each of a few kinds, and the connections that stay open for requests. Most clusters take more.
+const FILES_PER_CLUSTER: usize = 16;
 
 pub struct Dispatcher {
     daemon: Arc<Daemon>,
@@ -31,18 +37,19 @@ pub struct Dispatcher {
     /// A worker stops when its sender is dropped.
     assignments: BTreeMap<Identity, watch::Sender<Assignment>>,
     workers: JoinSet<()>,
+    is_short_of_files: bool,
 }
 
 impl Dispatcher {
     pub fn new(daemon: Arc<Daemon>) -> Self {
         let (progresses, places, elsewhere, assignments, workers) = Default::default();
-        Self { daemon, progresses, places, elsewhere, assignments, workers }
+        Self { daemon, progresses, places, elsewhere, assignments, workers, is_short_of_files: false }
     }
 
     /// Returns once it is stopped and every worker has released its Lease.
     pub async fn run(
         mut self,
-        mut intakes: watch::Receiver<Intake>,
+        mut intakes: watch::Receiver<Arc<Intake>>,
         mut replicas: watch::Receiver<Replicas>,
         stop: &CancellationToken,
     ) {
@@ -54,20 +61,23 @@ impl Dispatcher {
                 must_share |= [intakes.has_changed(), replicas.has_changed()]
                     .into_iter()
                     .any(|has| has.unwrap_or(false));
-                let intake = intakes.borrow_and_update().clone();
+                let (intake, started) = (intakes.borrow_and_update().clone(), Instant::now());
                 if std::mem::take(&mut must_share) {
                     self.share(&intake, &replicas.borrow_and_update());
+                    self.check_open_files(intake.clusters.len() - self.elsewhere.len());
                 }
                 let soak = self.dispatch(&intake).map_or(Duration::MAX, |end| {
                     end.duration_since(Timestamp::now()).try_into().unwrap_or_default()
                 });
                 while self.workers.try_join_next().is_some() {}
-                tokio::time::sleep(SHORTEST_INTERVAL).await;
+                let progress = async {
+                    tokio::time::sleep(SHORTEST_INTERVAL.max(started.elapsed() * REST_FACTOR)).await;
+                    drop(tokio::time::timeout(soak, progresses.changed()).await);
+                };
                 tokio::select! {
                     Ok(()) = intakes.changed() => must_share = true,
                     Ok(()) = replicas.changed() => must_share = true,
-                    Ok(()) = progresses.changed() => {}
-                    () = tokio::time::sleep(soak) => {}
+                    () = progress => {}
                 }
             }
         })
@@ -83,6 +93,14 @@ impl Dispatcher {
         self.elsewhere = others.map(|(cluster, _)| cluster.to_owned()).collect();
     }
 
+    fn check_open_files(&mut self, clusters: usize) {
+        let (limit, needed) = (open_files::limit(), clusters * FILES_PER_CLUSTER);
+        if !std::mem::replace(&mut self.is_short_of_files, limit < needed) && limit < needed {
+            let remedy = "raise the hard limit (ulimit -Hn, LimitNOFILE), or add replicas";
+            tracing::warn!(clusters, limit, needed, "the limit on open files is too low; {remedy}");
+        }
+    }
+
     /// Returns when a soak ends.
     fn dispatch(&mut self, intake: &Intake) -> Option<Timestamp> {
         let specs: Vec<_> = intake.clusters.values().map(|offer| &*offer.spec).collect();
@@ -96,20 +114,24 @@ impl Dispatcher {
         }
         let is_rolling = has_waves && places.values().any(|place| !place.has_head && place.pin.is_none());
         let mut before = std::mem::take(&mut self.assignments);
-        for ((name, offer), place) in intake.clusters.iter().zip(places.values()) {
+        let mut clusters: Vec<_> = intake.clusters.iter().zip(places.values()).collect();
+        // Workers get their turns in the order in which they are woken.
+        clusters.sort_by_key(|((_, offer), _)| !offer.is_edited);
+        for ((name, offer), place) in clusters {
             if place.hold.is_some() && self.places.get(name).is_none_or(|last| last.hold != place.hold) {
                 tracing::info!(cluster = name, revision = intake.head, reason = place.hold, "held back");
             }
-            let hold = rollout.holds.get(name);
+            let (hold, scopes) = (rollout.holds.get(name), self.daemon.access.scopes_of(&offer.spec));
             for scope in [Scope::Provision, Scope::Cluster] {
                 let identity = Identity { cluster: name.clone(), scope };
                 let running = before.remove(&identity).filter(|sender| !sender.is_closed());
                 let is_used = rollout::inventories(&offer.spec).any(|used| used == identity);
-                let is_wanted = match scope {
-                    // One with nothing to provision may have had before.
-                    Scope::Provision => is_used || self.daemon.access.has_management(),
-                    Scope::Cluster => is_used || running.is_some() && (hold.is_some() || place.pin.is_some()),
-                };
+                // A cluster that is to be decommissioned is kept until its turn comes.
+                let lingers =
+                    scope == Scope::Cluster && running.is_some() && (hold.is_some() || place.pin.is_some());
+                if !scopes.contains(&scope) && !lingers {
+                    continue;
+                }
                 let assignment = Assignment {
                     connection: offer.spec.connection.clone(),
                     head: offer.rendering.clone(),
@@ -124,9 +146,7 @@ impl Dispatcher {
                         && (is_rolling || !place.has_head),
                     git_problem: intake.git_problem.clone(),
                 };
-                if is_wanted {
-                    self.assign(identity, running, assignment);
-                }
+                self.assign(identity, running, assignment);
             }
         }
         self.daemon.board.set_places(intake.waves.names().map(str::to_owned).collect(), &places);

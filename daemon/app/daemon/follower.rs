@@ -30,6 +30,8 @@ pub struct Offer {
     /// The newest that could be read.
     pub spec: Arc<ClusterSpec>,
     pub rendering: Rendering,
+    /// Whether the head changed the spec, which makes it likely that the head is about this cluster.
+    pub is_edited: bool,
 }
 
 pub struct Follower {
@@ -46,10 +48,10 @@ impl Follower {
         Self { daemon, intake: Intake::default(), problem: None, unreadable: BTreeMap::new(), searched: None }
     }
 
-    pub async fn run(mut self, interval: Duration, intakes: watch::Sender<Intake>) {
+    pub async fn run(mut self, interval: Duration, intakes: watch::Sender<Arc<Intake>>) {
         loop {
             self.poll().await;
-            intakes.send_replace(self.intake.clone());
+            intakes.send_replace(Arc::new(self.intake.clone()));
             drop(tokio::time::timeout(interval, self.daemon.poll.notified()).await);
         }
     }
@@ -128,16 +130,19 @@ impl Follower {
         for (name, spec) in specs {
             let offer = match (spec, before.remove(&name)) {
                 (Ok(_), Some(offer)) if is_retry && !offer.rendering.has_failed() => offer,
-                (Ok(spec), _) => {
+                (Ok(spec), last) => {
                     let (checkout, name) = (checkout.clone(), name.clone());
                     Offer {
+                        is_edited: last.is_none_or(|last| last.spec.merged != spec.merged),
                         spec: Arc::new(spec),
                         rendering: Rendering::new(revision, move || Ok(checkout.plans(&name)?)),
                     }
                 }
                 (Err(error), last) => {
                     match last.map(|offer| offer.spec).or_else(|| older.remove(&name).map(Arc::new)) {
-                        Some(spec) => Offer { spec, rendering: Rendering::failed(revision, &error) },
+                        Some(spec) => {
+                            Offer { spec, rendering: Rendering::failed(revision, &error), is_edited: false }
+                        }
                         None => {
                             if was_unreadable.get(&name) != Some(&error.to_string()) {
                                 tracing::error!(cluster = name, %revision, %error, "the cluster's spec cannot be read");
@@ -156,7 +161,9 @@ impl Follower {
     async fn refuse(&mut self, revision: &str, error: &Error) {
         let rendering = Rendering::failed(revision, error);
         if self.intake.clusters.is_empty() {
-            let offer = |(name, spec)| (name, Offer { spec: Arc::new(spec), rendering: rendering.clone() });
+            let offer = |(name, spec)| {
+                (name, Offer { spec: Arc::new(spec), rendering: rendering.clone(), is_edited: false })
+            };
             self.intake.clusters = self.older_specs(revision, None).await.into_iter().map(offer).collect();
         }
         self.intake.clusters.values_mut().for_each(|offer| offer.rendering = rendering.clone());

@@ -18,6 +18,7 @@ mod observe;
 mod rendering;
 mod replicas;
 mod revisions;
+mod turns;
 mod worker;
 
 use std::path::PathBuf;
@@ -29,9 +30,10 @@ use tokio::sync::Notify;
 
 use self::board::Board;
 use self::dispatcher::Dispatcher;
-use self::follower::{Follower, Intake};
+use self::follower::Follower;
 use self::observe::{Activity, Notifier};
 use self::revisions::Revisions;
+use self::turns::Turns;
 use crate::access::Access;
 use crate::checkout::{Decrypt, inputs, source};
 use crate::cli::{Common, duration};
@@ -70,6 +72,7 @@ pub struct Daemon {
     /// Has the follower look for a new commit now.
     pub poll: Notify,
     pub hooks: Hooks,
+    turns: Turns,
     /// How long a rollout may take before it is reported as failed.
     pub timeout: Duration,
 }
@@ -93,6 +96,7 @@ pub async fn run(common: Common, arguments: Arguments) -> Result<Exit, Error> {
         activity: Activity::default(),
         poll: Notify::new(),
         hooks: Hooks::from_env()?,
+        turns: Turns::default(),
         timeout: common.timeout,
     });
     if let Some(notifier) = Notifier::from_env(&arguments.notifications)? {
@@ -108,7 +112,7 @@ pub async fn run(common: Common, arguments: Arguments) -> Result<Exit, Error> {
     if let Some(reviewer) = reviewer {
         reviews.spawn(review::follow(reviewer, daemon.clone(), arguments.interval));
     }
-    let (intakes, latest) = tokio::sync::watch::channel(Intake::default());
+    let (intakes, latest) = tokio::sync::watch::channel(Arc::default());
     let (living, replicas) = tokio::sync::watch::channel(Vec::new());
     let subject = serde_json::json!([common.repo, common.path, daemon.revisions.branch]);
     tokio::join!(

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use http::{Response, header};
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 use crate::ClusterError;
 use crate::fence::Fence;
 pub(crate) use crate::request::{Request, escape};
+use crate::view::Commons;
 
 const ATTEMPTS: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
@@ -25,6 +27,8 @@ pub struct Api {
     client: kube::Client,
     endpoint: Arc<str>,
     pub(crate) timeout: Duration,
+    commons: Option<Arc<Commons>>,
+    is_retired: Arc<AtomicBool>,
 }
 
 impl Api {
@@ -42,7 +46,27 @@ impl Api {
                 root_cause(&error)
             ))
         };
-        Ok(Self { client: kube::Client::try_from(config).map_err(unusable)?, endpoint, timeout })
+        let client = crate::transport::client(config).map_err(unusable)?;
+        Ok(Self { client, endpoint, timeout, commons: None, is_retired: Arc::default() })
+    }
+
+    /// Has all who read through it and its clones share their lists and watches.
+    pub(crate) fn shared(self) -> Self {
+        Self { commons: Some(Arc::default()), ..self }
+    }
+
+    pub(crate) fn commons(&self) -> Option<&Commons> {
+        self.commons.as_deref()
+    }
+
+    /// Keeps a shared client from being handed out again. Those who have it may go on using it.
+    pub fn retire(&self) {
+        self.is_retired.store(true, Ordering::Relaxed);
+    }
+
+    /// Also true once the server has refused its credentials or has not answered.
+    pub(crate) fn is_retired(&self) -> bool {
+        self.is_retired.load(Ordering::Relaxed)
     }
 
     pub fn endpoint(&self) -> &str {
@@ -81,6 +105,10 @@ impl Api {
             match result {
                 Err(error) if attempt < ATTEMPTS && is_worth_repeating(&request, &error) => {
                     tokio::time::sleep(pause).await
+                }
+                Err(error @ (ClusterError::Unauthorized { .. } | ClusterError::Unreachable { .. })) => {
+                    self.retire();
+                    return Err(error);
                 }
                 result => return result,
             }

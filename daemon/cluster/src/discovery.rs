@@ -1,6 +1,7 @@
 //! The kinds that a cluster serves, and their URLs.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use phasegate_manifest::{GroupKind, Json, ObjectId};
 use phasegate_plan::{Cause, Rejection};
@@ -69,9 +70,11 @@ impl Resource {
     }
 }
 
+type Resources = HashMap<GroupKind, Resource>;
+
 #[derive(Default)]
 pub(crate) struct Discovery {
-    resources: HashMap<GroupKind, Resource>,
+    resources: Arc<Resources>,
     /// Groups whose APIService does not answer. Their kinds are unknown, which is not the same as absent.
     stale: HashSet<String>,
 }
@@ -95,7 +98,7 @@ impl Discovery {
                     .for_each(|version| discovery.add(group["metadata"]["name"].text(), version));
             }
         }
-        Ok(discovery)
+        Ok(Self { resources: intern(discovery.resources), ..discovery })
     }
 
     /// Adds the established CRDs that discovery left out, as it does while an API server starts. Without this,
@@ -143,15 +146,16 @@ impl Discovery {
             else {
                 continue;
             };
-            let resource = self.resources.entry(kind.clone()).or_insert_with(|| Resource {
-                kind,
-                plural: entry["resource"].text().to_owned(),
-                namespaced: entry["scope"] == "Namespaced",
-                versions: Vec::new(),
-                manageable: ["list", "patch", "delete"]
-                    .iter()
-                    .all(|verb| entry["verbs"].items().iter().any(|known| known == verb)),
-            });
+            let resource =
+                Arc::make_mut(&mut self.resources).entry(kind.clone()).or_insert_with(|| Resource {
+                    kind,
+                    plural: entry["resource"].text().to_owned(),
+                    namespaced: entry["scope"] == "Namespaced",
+                    versions: Vec::new(),
+                    manageable: ["list", "patch", "delete"]
+                        .iter()
+                        .all(|verb| entry["verbs"].items().iter().any(|known| known == verb)),
+                });
             resource.versions.push(api_version.clone());
         }
     }
@@ -168,4 +172,16 @@ impl Discovery {
     pub(crate) fn all(&self) -> impl Iterator<Item = &Resource> {
         self.resources.values()
     }
+}
+
+/// The clusters of a fleet mostly serve the same kinds, so one copy does for them all.
+fn intern(resources: Arc<Resources>) -> Arc<Resources> {
+    static IN_USE: Mutex<Vec<Weak<Resources>>> = Mutex::new(Vec::new());
+    let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+    in_use.retain(|known| known.strong_count() > 0);
+    let same = in_use.iter().filter_map(Weak::upgrade).find(|known| *known == resources);
+    same.unwrap_or_else(|| {
+        in_use.push(Arc::downgrade(&resources));
+        resources
+    })
 }

@@ -7,6 +7,7 @@
 //! ```
 
 mod api;
+mod audience;
 mod bulletin;
 mod cluster_api;
 mod connection;
@@ -17,6 +18,7 @@ mod event;
 mod fence;
 mod identity;
 mod inventory;
+mod kubeconfigs;
 mod lease;
 mod live;
 mod lookout;
@@ -25,6 +27,8 @@ mod request;
 mod roster;
 mod run;
 mod session;
+mod transport;
+mod view;
 
 pub use api::Api;
 pub use bulletin::Bulletin;

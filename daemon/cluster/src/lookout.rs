@@ -10,12 +10,13 @@ use tokio::task::AbortHandle;
 
 use crate::cluster_api::{self, Lifecycle, Pause};
 use crate::discovery::Resource;
-use crate::mirror::{Mirror, Projection, Query};
+use crate::mirror::{Projection, Query};
+use crate::view::View;
 use crate::{Api, ClusterError, Connector};
 
 const RETRY_EVERY: Duration = Duration::from_secs(2);
 /// The management cluster's own credentials may rotate, and a watch would only fall silent.
-const RECONNECT_EVERY: Duration = Duration::from_secs(120);
+const CHECK_CLIENT_EVERY: Duration = Duration::from_secs(30);
 
 /// What to look at in the management cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,16 +133,14 @@ async fn follow(
     lookup: &Lookup,
     publish: &impl Fn(Result<Sighting, ClusterError>),
 ) -> Result<(), ClusterError> {
-    let (changed, until) = (Arc::new(Notify::new()), tokio::time::Instant::now() + RECONNECT_EVERY);
-    let mut mirrors = Mirrors::list(lookup, &connector.management().await?, &changed).await?;
+    let (changed, api) = (Arc::new(Notify::new()), connector.shared_management().await?);
+    let mirrors = Mirrors::list(lookup, &api, &changed).await?;
     loop {
         publish(Ok(mirrors.sighting(lookup)));
-        if lookup.cluster.is_some() && mirrors.cluster.as_ref().is_none_or(Mirror::is_defunct) {
+        if lookup.cluster.is_some() && mirrors.cluster.as_ref().is_none_or(|mirror| mirror.is_defunct()) {
             return Ok(());
         }
-        mirrors.cluster.iter_mut().for_each(Mirror::follow);
-        mirrors.secret.iter_mut().for_each(Mirror::follow);
-        if tokio::time::timeout_at(until, changed.notified()).await.is_err() {
+        if tokio::time::timeout(CHECK_CLIENT_EVERY, changed.notified()).await.is_err() && api.is_retired() {
             return Ok(());
         }
     }
@@ -149,8 +148,8 @@ async fn follow(
 
 struct Mirrors {
     /// `None` also where Cluster API is not installed.
-    cluster: Option<Mirror<Lifecycles>>,
-    secret: Option<Mirror<Key>>,
+    cluster: Option<View<Lifecycles>>,
+    secret: Option<View<Key>>,
 }
 
 impl Mirrors {
@@ -163,9 +162,10 @@ impl Mirrors {
         let mut mirrors = Self { cluster: None, secret: None };
         if let Some(name) = &lookup.cluster {
             for version in cluster_api::VERSIONS {
-                match Mirror::list(api, named(&cluster_api::resource(version), name), Lifecycles, changed)
-                    .await
-                {
+                let mut query = named(&cluster_api::resource(version), name);
+                // One watch can serve the whole namespace. Not so for Secrets, of which the others are none of our business.
+                query.selector.take_if(|_| api.commons().is_some());
+                match View::list(api, query, Lifecycles, changed).await {
                     Err(error) if error.code() == Some(404) => continue,
                     listed => mirrors.cluster = Some(listed?),
                 }
@@ -174,7 +174,7 @@ impl Mirrors {
         }
         if let Some((name, key)) = &lookup.secret {
             let query = named(&Resource::core("Secret", "secrets", true), name);
-            mirrors.secret = Some(Mirror::list(api, query, Key(key.clone()), changed).await?);
+            mirrors.secret = Some(View::list(api, query, Key(key.clone()), changed).await?);
         }
         Ok(mirrors)
     }
@@ -202,6 +202,7 @@ impl Mirrors {
     }
 }
 
+#[derive(Clone, PartialEq)]
 struct Lifecycles;
 
 impl Projection for Lifecycles {
@@ -212,6 +213,7 @@ impl Projection for Lifecycles {
     }
 }
 
+#[derive(Clone, PartialEq)]
 struct Key(String);
 
 impl Projection for Key {

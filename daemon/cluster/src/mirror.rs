@@ -1,7 +1,7 @@
 //! A local copy of one collection: listed once, then kept current by a watch.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
@@ -9,11 +9,11 @@ use http_body_util::BodyExt;
 use phasegate_manifest::{Json, ObjectId};
 use serde_json::Value;
 use tokio::io::AsyncBufReadExt;
-use tokio::sync::Notify;
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 use crate::api::Request;
+use crate::audience::Audience;
 use crate::discovery::Resource;
 use crate::{Api, ClusterError};
 
@@ -62,7 +62,7 @@ impl Query {
 }
 
 /// What a mirror keeps of an object.
-pub(crate) trait Projection: Send + Sync + 'static {
+pub(crate) trait Projection: Clone + PartialEq + Send + Sync + 'static {
     type Kept: Clone + PartialEq + Send;
 
     /// `is_whole` is false for an item of a metadata-only list.
@@ -90,23 +90,17 @@ struct Shared<P: Projection> {
     api: Api,
     query: Query,
     projection: P,
-    changed: Arc<Notify>,
+    audience: Audience,
     state: Mutex<State<P::Kept>>,
 }
 
 pub(crate) struct Mirror<P: Projection> {
     shared: Arc<Shared<P>>,
-    watch: Option<AbortHandle>,
+    watch: OnceLock<AbortHandle>,
 }
 
 impl<P: Projection> Mirror<P> {
-    /// `changed` is notified whenever the watch changes what is kept.
-    pub(crate) async fn list(
-        api: &Api,
-        query: Query,
-        projection: P,
-        changed: &Arc<Notify>,
-    ) -> Result<Self, ClusterError> {
+    pub(crate) async fn list(api: &Api, query: Query, projection: P) -> Result<Self, ClusterError> {
         let state = Mutex::new(State {
             entries: HashMap::new(),
             version: String::new(),
@@ -114,14 +108,19 @@ impl<P: Projection> Mirror<P> {
             is_defunct: false,
         });
         let shared =
-            Arc::new(Shared { api: api.clone(), query, projection, changed: changed.clone(), state });
+            Arc::new(Shared { api: api.clone(), query, projection, audience: Audience::default(), state });
         shared.list().await?;
-        Ok(Self { shared, watch: None })
+        Ok(Self { shared, watch: OnceLock::new() })
     }
 
     /// Starts the watch, from the list's version, so nothing in between is missed.
-    pub(crate) fn follow(&mut self) {
-        self.watch.get_or_insert_with(|| tokio::spawn(self.shared.clone().follow()).abort_handle());
+    pub(crate) fn follow(&self) {
+        self.watch.get_or_init(|| tokio::spawn(self.shared.clone().follow()).abort_handle());
+    }
+
+    /// Told whenever the watch changes what is kept.
+    pub(crate) fn audience(&self) -> &Audience {
+        &self.shared.audience
     }
 
     pub(crate) fn query(&self) -> &Query {
@@ -156,19 +155,19 @@ impl<P: Projection> Mirror<P> {
             .collect()
     }
 
-    /// Notes an object that a request returned, which may be ahead of the watch or behind it.
-    pub(crate) fn note(&self, object: Value) {
-        self.shared.note(object, true, true);
+    /// Notes an object that a request returned, which may be ahead of the watch or behind it. True if it is news.
+    pub(crate) fn note(&self, object: Value) -> bool {
+        self.shared.note(object, true, true)
     }
 
-    pub(crate) fn note_gone(&self, id: &ObjectId) {
-        self.shared.state().entries.get_mut(id).into_iter().for_each(|entry| entry.exists = false);
+    pub(crate) fn note_gone(&self, id: &ObjectId) -> bool {
+        self.shared.state().entries.get_mut(id).is_some_and(|entry| std::mem::take(&mut entry.exists))
     }
 }
 
 impl<P: Projection> Drop for Mirror<P> {
     fn drop(&mut self) {
-        self.watch.iter().for_each(AbortHandle::abort);
+        self.watch.get().into_iter().for_each(AbortHandle::abort);
     }
 }
 
@@ -215,7 +214,7 @@ impl<P: Projection> Shared<P> {
                 let listed = self.list().await;
                 must_list = listed.is_err();
                 self.state().is_defunct = listed.is_err_and(|error| error.code() == Some(404));
-                self.changed.notify_one();
+                self.audience.tell_all();
             }
             let started = Instant::now();
             // A watch that merely broke off resumes. One that the server refused has missed events, and a server
@@ -252,8 +251,9 @@ impl<P: Projection> Shared<P> {
                 return Err(ClusterError::Status { request: "a watch".into(), code: 410, status: object });
             }
             self.state().version = object["metadata"]["resourceVersion"].text().to_owned();
+            let id = self.query.resource.identify(&object);
             if event["type"] != "BOOKMARK" && self.note(object, true, event["type"] != "DELETED") {
-                self.changed.notify_one();
+                self.audience.tell(&id, None);
             }
         }
         Ok(())

@@ -11,6 +11,7 @@ pub struct Link {
     access: Access,
     identity: Identity,
     connection: Connection,
+    /// Started by the first pass, so that a fleet does not connect all at once.
     lookout: Option<Lookout>,
     /// What the client was made from.
     sighting: Sighting,
@@ -20,12 +21,11 @@ pub struct Link {
 
 impl Link {
     pub fn new(access: Access, identity: Identity, connection: &Connection) -> Self {
-        let lookout = access.lookout(identity.scope, connection);
         Self {
             access,
             identity,
             connection: connection.clone(),
-            lookout,
+            lookout: None,
             sighting: Sighting::default(),
             api: None,
             session: None,
@@ -44,6 +44,8 @@ impl Link {
 
     /// Takes in what the management cluster says now. Returns why nothing may be written, if so.
     pub async fn refresh(&mut self) -> Result<Option<String>, ClusterError> {
+        self.lookout =
+            self.lookout.take().or_else(|| self.access.lookout(self.identity.scope, &self.connection));
         let Some(lookout) = &mut self.lookout else { return Ok(None) };
         let sighting = lookout.sighting().await?;
         if self.identity.scope == Scope::Cluster && !sighting.reaches_like(&self.sighting) {
@@ -78,7 +80,10 @@ impl Link {
         if let Some(api) = &self.api {
             return Ok(api.clone());
         }
-        let api = self.access.client(self.identity.scope, &self.connection, &self.sighting).await?;
+        let api = match self.identity.scope {
+            Scope::Provision => self.access.shared_management().await?,
+            Scope::Cluster => self.access.client(Scope::Cluster, &self.connection, &self.sighting).await?,
+        };
         Ok(self.api.insert(api).clone())
     }
 
@@ -112,7 +117,8 @@ impl Link {
                 | ClusterError::Unreachable { .. }
                 | ClusterError::WrongCluster { .. }
         ) {
-            (self.api, self.session) = (None, None);
+            self.api.take().inspect(Api::retire);
+            self.session = None;
         }
     }
 

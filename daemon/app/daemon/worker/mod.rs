@@ -1,5 +1,6 @@
 //! Looking after one inventory of one cluster: keeping it, or standing by while another writer does.
 
+mod assignment;
 mod keeper;
 mod link;
 mod renderings;
@@ -8,41 +9,23 @@ mod standby;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::TryFutureExt;
 use phasegate_cluster::{Bulletin, ClusterError, Head, Identity};
 use phasegate_plan::Scope;
 use phasegate_spec::{Connection, Progress};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+pub use self::assignment::Assignment;
 use self::keeper::Keeper;
 use self::link::Link;
 use super::Daemon;
 use super::board::{Condition, Standing};
 use super::journal::Journal;
-use super::rendering::Rendering;
 use crate::rollout::{self, Progresses};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
-
-#[derive(Clone, PartialEq)]
-pub struct Assignment {
-    pub connection: Connection,
-    pub head: Rendering,
-    /// Why it may not take the head yet.
-    pub hold: Option<String>,
-    /// The cluster's pin, which is stored in the management cluster alone if the cluster did not exist yet.
-    pub pin: Option<String>,
-    /// Whether the head has anything for this inventory.
-    pub is_used: bool,
-    /// Whether it is in this replica's share.
-    pub is_ours: bool,
-    pub has_waves: bool,
-    /// Whether news of this inventory could move the rollout on, or stop it.
-    pub is_awaited: bool,
-    /// Why there may be newer commits that the daemon cannot see.
-    pub git_problem: Option<String>,
-}
 
 pub struct Worker {
     daemon: Arc<Daemon>,
@@ -86,22 +69,33 @@ impl Worker {
 
     /// Works until the sender of its assignments is dropped, and then releases the Lease.
     pub async fn run(mut self, mut assignments: watch::Receiver<Assignment>) {
-        let mut stop = assignments.clone();
+        let (mut stop, daemon) = (assignments.clone(), self.daemon.clone());
         let work = async {
             loop {
-                let assignment = assignments.borrow_and_update().clone();
-                let Pass { standing, again_after } = match self.pass(&assignment).await {
+                // One that has just failed is likely to keep a turn waiting, and its backoff paces it.
+                let has_failed = self.backoff > FIRST_BACKOFF;
+                let attempt = async {
+                    let assignment = assignments.borrow_and_update().clone();
+                    (self.pass(&assignment).await, assignment)
+                };
+                let (result, assignment) =
+                    if has_failed { attempt.await } else { daemon.turns.take(attempt).await };
+                let Pass { standing, again_after } = match result {
                     Ok(pass) => {
                         self.backoff = FIRST_BACKOFF;
                         pass
                     }
                     Err(error) => self.recover(&assignment, &error),
                 };
+                let is_converged = standing.condition == Condition::Converged;
+                let is_news = |now: &Assignment| {
+                    *now != assignment && !(is_converged && now.asks_the_same_as(&assignment))
+                };
                 let offered = standing.offered.clone().or(Some(assignment.head.revision.to_string()));
                 self.journal.publish(&self.daemon.board, Standing { offered, ..standing });
                 // A newer commit cancels any wait.
                 tokio::select! {
-                    Ok(()) = assignments.changed() => {}
+                    Ok(()) = assignments.wait_for(is_news).map_ok(drop) => {}
                     () = self.wait(again_after) => {}
                 }
             }

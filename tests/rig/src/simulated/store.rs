@@ -82,6 +82,9 @@ impl Store {
         if let Some(manager) = route.query.get("fieldManager").filter(|_| method == Method::PATCH) {
             object["metadata"]["managedFields"] = managed_fields(manager, &object);
         }
+        if let Some(namespace) = &route.namespace {
+            object["metadata"]["namespace"] = namespace.as_str().into();
+        }
         let old = old.unwrap_or_else(|| json!({"metadata": {"uid": format!("uid-{}", self.version)}}));
         for field in ["uid", "resourceVersion"] {
             object["metadata"][field] = old["metadata"][field].clone();
