@@ -24,6 +24,17 @@ pub struct Fleet {
     pub may_comment: Option<bool>,
 }
 
+impl Fleet {
+    /// With no Lease for comments, a replica that keeps no cluster leaves the forge to the one that does.
+    pub fn speaks_to_forge(&self) -> bool {
+        let conditions = || self.inventories.values().map(|standing| standing.condition);
+        self.may_comment.unwrap_or_else(|| {
+            conditions().any(|condition| !matches!(condition, Condition::Standby | Condition::Connecting))
+                || conditions().all(|condition| condition != Condition::Standby)
+        })
+    }
+}
+
 /// Where a cluster is in the rollout of the head.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Place {

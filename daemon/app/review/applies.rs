@@ -1,19 +1,18 @@
 //! After the merge: a status for each cluster's apply, and the same news in the pull request's comment.
-//!
-//! The statuses are the record. One only ever moves on, from pending to failed to live, so a restart, which
-//! knows nothing at first, repeats nothing.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use phasegate_forge::{PullRequest, PullState, Status, StatusState};
+use phasegate_forge::{PullRequest, PullState};
 use phasegate_report::{Arrival, Progress};
 use tokio::time::Instant;
 
+use super::Reviewer;
 use super::arrival::{Members, arrival, members};
 use super::stamp::{MOST_OUTCOME, Stamped};
-use super::{Reviewer, Trouble};
+use super::statuses::{advance, label};
+use super::trouble::Trouble;
 use crate::daemon::Daemon;
 use crate::daemon::board::Fleet;
 use crate::error::{Error, blocking};
@@ -66,7 +65,7 @@ pub(super) async fn follow(reviewer: &Reviewer, daemon: &Daemon, branch: &str, i
             }
         }
         let fleet = board.borrow_and_update().clone();
-        if !super::open::is_standby(&fleet) && telling.note(applies.tell(&fleet).await).is_none() {
+        if telling.note(applies.tell(&fleet).await).is_none() {
             tokio::time::sleep_until(list_at).await;
         }
         tokio::time::sleep(SHORTEST_PASS_INTERVAL).await;
@@ -138,7 +137,8 @@ impl Applies<'_> {
         }
         commit.said.retain(|cluster, _| self.members.contains_key(cluster));
         for (cluster, scopes) in &self.members {
-            self.advance(sha, cluster, &mut commit.said, arrival(fleet, cluster, scopes, contains)).await?;
+            advance(self.reviewer, sha, cluster, &mut commit.said, arrival(fleet, cluster, scopes, contains))
+                .await?;
         }
         let waiting = || Arrival { progress: Progress::Pending, detail: "Waiting".into() };
         let clusters: Clusters = commit
@@ -173,36 +173,6 @@ impl Applies<'_> {
         Ok(false)
     }
 
-    async fn advance(
-        &self,
-        sha: &str,
-        cluster: &str,
-        said: &mut BTreeMap<String, Option<Arrival>>,
-        now: Option<Arrival>,
-    ) -> Result<(), Error> {
-        let (forge, context) = (self.reviewer.forge(), format!("{}/apply/{cluster}", self.reviewer.name));
-        if !said.contains_key(cluster) {
-            said.insert(cluster.to_owned(), forge.status(sha, &context).await?.map(from_status));
-        }
-        let is_news = |now: &Arrival| match &said[cluster] {
-            None => true,
-            Some(last) if last.progress == Progress::Pending => label(last) != label(now),
-            Some(last) => last.progress == Progress::Failed && now.progress == Progress::Live,
-        };
-        if let Some(now) = now.filter(is_news) {
-            let state = match now.progress {
-                Progress::Failed => StatusState::Failure,
-                Progress::Pending => StatusState::Pending,
-                Progress::Live => StatusState::Success,
-            };
-            forge
-                .set_status(sha, &Status { context, state, description: now.detail.clone(), url: None })
-                .await?;
-            said.insert(cluster.to_owned(), Some(now));
-        }
-        Ok(())
-    }
-
     async fn comment(&self, sha: &str, pull: &PullRequest, mut clusters: Clusters) -> Result<(), Error> {
         let (reviewer, _writing) = (self.reviewer, self.reviewer.writing.lock().await);
         let is_recent = matches!(pull.state, PullState::Merged { at, .. } if at >= self.started);
@@ -227,18 +197,4 @@ impl Applies<'_> {
 
 fn digest(clusters: &Clusters) -> String {
     phasegate_manifest::digest(&clusters.iter().map(|(name, one)| format!("{name} {}", label(one))).collect())
-}
-
-/// The first word, such as `Held`. What follows can change by the second, and a forge cuts it.
-fn label(arrival: &Arrival) -> &str {
-    arrival.detail.split([':', ' ']).next().unwrap_or_default()
-}
-
-fn from_status(status: Status) -> Arrival {
-    let progress = match status.state {
-        StatusState::Failure => Progress::Failed,
-        StatusState::Pending => Progress::Pending,
-        StatusState::Success => Progress::Live,
-    };
-    Arrival { progress, detail: status.description }
 }

@@ -16,15 +16,16 @@ pub(super) type Members = BTreeMap<String, Vec<Scope>>;
 /// From git, since the board fills up only as each cluster answers.
 pub(super) async fn members(daemon: &Daemon, fleet: &Fleet, head: &str) -> Result<Members, Error> {
     let (source, head) = (daemon.revisions.source.clone(), head.to_owned());
-    let provision = daemon.access.has_management().then_some(Scope::Provision);
+    let access = daemon.access.clone();
     let on_board = fleet.inventories.keys().map(|identity| (identity.cluster.clone(), Vec::new())).collect();
     blocking(move || {
         let Ok(repository) = phasegate_spec::Repository::load(source.cached(Some(&head))?.files) else {
             return Ok(on_board);
         };
         let member = |name: String| {
-            let is_kept = !repository.cluster(&name).is_ok_and(|spec| spec.decommission);
-            (name, provision.into_iter().chain(is_kept.then_some(Scope::Cluster)).collect())
+            let scopes =
+                repository.cluster(&name).map_or(vec![Scope::Cluster], |spec| access.scopes_of(&spec));
+            (name, scopes)
         };
         Ok(repository.cluster_names().into_iter().map(member).collect())
     })

@@ -1,19 +1,18 @@
 //! From a base and a pull request merged into it to a review.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use futures::StreamExt;
-use phasegate_cluster::Trust;
 use phasegate_manifest::Problems;
-use phasegate_plan::{Change, Outcome};
 use phasegate_report::{ClusterReport, ClusterReview, Danger, DangerKind, Review};
 use phasegate_spec::{Connection, Render, Waves, check_provision};
 use tokio::time::Instant;
 
 use super::attribution::Attribution;
+use super::question::Question;
 use crate::access::Access;
 use crate::checkout::{Checkout, ClusterPlans};
-use crate::preview::{PreviewOptions, all_created, preview_scopes};
+use crate::preview::all_created;
 
 const CLUSTERS_AT_ONCE: usize = 16;
 
@@ -25,49 +24,65 @@ pub(super) enum Comparison {
     ToPreview(Box<Question>),
 }
 
-pub(super) struct Question {
-    /// `None` if it does not render there.
-    base: Option<ClusterPlans>,
-    /// With the base's connection.
-    proposed: ClusterPlans,
-    dangers: Vec<Danger>,
+/// The base, or the pull request merged into it.
+struct Side<'a> {
+    checkout: &'a Checkout,
+    names: BTreeSet<String>,
+    /// What the clusters that have been planned put in the management cluster.
+    provisions: Vec<(String, Render)>,
 }
 
-/// Renders every cluster of both, and so blocks. `base` is `None` where it has no cluster that can be found.
-pub(super) fn compare(access: &Access, base: Option<&Checkout>, proposed: &Checkout) -> Vec<Comparison> {
-    let old = base.map(|base| base.repository.cluster_names()).unwrap_or_default();
-    let new = proposed.repository.cluster_names();
-    let one = |name: &String| match base.filter(|_| old.contains(name)) {
-        Some(_) if !new.contains(name) => {
+impl<'a> Side<'a> {
+    fn new(checkout: &'a Checkout) -> Self {
+        Self {
+            checkout,
+            names: checkout.repository.cluster_names().into_iter().collect(),
+            provisions: Vec::new(),
+        }
+    }
+
+    fn plans(&mut self, name: &str) -> Result<ClusterPlans, Problems> {
+        let (spec, render) = self.checkout.render(name)?;
+        self.provisions
+            .push((name.to_owned(), Render { provision: render.provision.clone(), ..Render::default() }));
+        self.checkout.plan(spec, render)
+    }
+
+    /// What is wrong with the fleet as a whole, once its clusters have been planned.
+    fn problems(&self) -> Problems {
+        let mut problems = Problems::default();
+        problems.collect(Waves::read(self.checkout.repository.files()));
+        problems
+            .collect(check_provision(self.provisions.iter().map(|(name, render)| (name.as_str(), render))));
+        problems
+    }
+}
+
+/// Renders each cluster of both once, and so blocks. `base` is `None` where it has no cluster that can be found.
+///
+/// Also returns what is wrong with the fleet as a whole, and was not on the base.
+pub(super) fn compare(
+    access: &Access,
+    base: Option<&Checkout>,
+    proposed: &Checkout,
+) -> (Vec<Comparison>, Vec<Danger>) {
+    let (mut base, mut proposed) = (base.map(Side::new), Side::new(proposed));
+    let names: BTreeSet<_> = base.iter().chain([&proposed]).flat_map(|side| side.names.clone()).collect();
+    let one = |name: &String| match base.as_mut().filter(|base| base.names.contains(name)) {
+        Some(_) if !proposed.names.contains(name) => {
             let detail = "its file is gone, so it is no longer managed; nothing in it is deleted";
             settled(name, vec![Danger::new(DangerKind::RemovedCluster, detail)])
         }
-        Some(base) => known_cluster(access, name, base, proposed),
-        None => without_connection(name, proposed, DangerKind::NewCluster, "the cluster is new"),
+        Some(base) => known_cluster(access, name, base, proposed.plans(name)),
+        None => match proposed.plans(name) {
+            Ok(plans) => without_connection(&plans, DangerKind::NewCluster, "the cluster is new"),
+            Err(problems) => settled(name, unrenderable(&problems)),
+        },
     };
-    old.iter().chain(&new).collect::<BTreeSet<_>>().into_iter().map(one).collect()
-}
-
-/// What is wrong with the fleet as a whole, and was not on the base.
-pub(super) fn fleet_dangers(base: Option<&Checkout>, proposed: &Checkout) -> Vec<Danger> {
-    let mut problems = fleet_problems(proposed);
-    if let Some(base) = base.filter(|_| !problems.0.is_empty()) {
-        let known = fleet_problems(base);
-        problems.0.retain(|problem| !known.0.contains(problem));
-    }
-    unrenderable(&problems)
-}
-
-fn fleet_problems(checkout: &Checkout) -> Problems {
-    let provision = |name: String| {
-        let (_, Render { provision, .. }) = checkout.render(&name).ok()?;
-        Some((name, Render { provision, ..Render::default() }))
-    };
-    let renders: Vec<_> = checkout.repository.cluster_names().into_iter().filter_map(provision).collect();
-    let mut problems = Problems::default();
-    problems.collect(Waves::read(checkout.repository.files()));
-    problems.collect(check_provision(renders.iter().map(|(name, render)| (name.as_str(), render))));
-    problems
+    let comparisons = names.iter().map(one).collect();
+    let (mut problems, known) = (proposed.problems(), base.map(|base| base.problems()).unwrap_or_default());
+    problems.0.retain(|problem| !known.0.contains(problem));
+    (comparisons, unrenderable(&problems))
 }
 
 fn settled(name: &str, dangers: Vec<Danger>) -> Comparison {
@@ -79,25 +94,26 @@ pub(super) fn unrenderable(problems: &Problems) -> Vec<Danger> {
 }
 
 /// For a cluster that only the pull request says how to reach.
-fn without_connection(name: &str, proposed: &Checkout, kind: DangerKind, reason: &str) -> Comparison {
-    let plans = match proposed.plans(name) {
-        Ok(plans) => plans,
-        Err(problems) => return settled(name, unrenderable(&problems)),
-    };
+fn without_connection(plans: &ClusterPlans, kind: DangerKind, reason: &str) -> Comparison {
     let mut outcome = all_created(&plans.provision, reason);
     if !plans.spec.decommission {
         outcome.append(all_created(&plans.cluster, reason));
     }
     outcome.warnings = plans.warnings.iter().map(ToString::to_string).collect();
     let mut review =
-        ClusterReview::new(ClusterReport { name: name.to_owned(), error: None, outcome }, |_| None);
+        ClusterReview::new(ClusterReport { name: plans.spec.name.clone(), error: None, outcome }, |_| None);
     let connection = describe(&plans.spec.connection);
     review.dangers.push(Danger::new(kind, format!("{reason}, so {connection} was not contacted")));
     Comparison::Settled(review)
 }
 
-fn known_cluster(access: &Access, name: &str, base: &Checkout, proposed: &Checkout) -> Comparison {
-    let (old, mut new) = match (base.plans(name), proposed.plans(name)) {
+fn known_cluster(
+    access: &Access,
+    name: &str,
+    base: &mut Side,
+    proposed: Result<ClusterPlans, Problems>,
+) -> Comparison {
+    let (old, mut new) = match (base.plans(name), proposed) {
         (old, Ok(new)) => (old.ok(), new),
         // Otherwise one broken cluster would fail every pull request, but for the one that mends it.
         (Err(old), Err(new)) if old == new => {
@@ -106,9 +122,11 @@ fn known_cluster(access: &Access, name: &str, base: &Checkout, proposed: &Checko
         }
         (_, Err(problems)) => return settled(name, unrenderable(&problems)),
     };
-    let Ok(known) = base.repository.cluster(name) else {
+    let known =
+        old.as_ref().map(|old| old.spec.clone()).or_else(|| base.checkout.repository.cluster(name).ok());
+    let Some(known) = known else {
         let reason = "its spec on the base branch cannot be read";
-        return without_connection(name, proposed, DangerKind::Unverified, reason);
+        return without_connection(&new, DangerKind::Unverified, reason);
     };
     let mut dangers = super::policies::forbidden_facts(&known, &new.spec);
     let wanted = std::mem::replace(&mut new.spec.connection, known.connection.clone());
@@ -159,40 +177,4 @@ pub(super) async fn complete(review: &mut Review, all: Vec<Comparison>, access: 
         review.clusters.extend(answer);
     }
     review.clusters.sort_by(|a, b| a.name.cmp(&b.name));
-}
-
-impl Question {
-    async fn ask(self, access: &Access, deadline: Instant) -> ClusterReview {
-        let Self { base, proposed, mut dangers } = self;
-        let attribution = base.as_ref().map(|base| Attribution::new(base, &proposed));
-        let mut scopes = access.scopes(&proposed);
-        scopes.retain(|scope| attribution.as_ref().is_none_or(|changes| changes.touches(*scope)));
-        let options =
-            PreviewOptions { trust: Trust::Stranger, verify: false, timeout: deadline - Instant::now() };
-        let mut report = preview_scopes(access, &proposed, &scopes, options).await;
-        let known: HashSet<_> = base.iter().flat_map(|base| base.warnings_for(&Outcome::default())).collect();
-        report.outcome.warnings.retain(|warning| !known.contains(warning));
-
-        let cause = |change: &Change| attribution.as_ref()?.cause(change);
-        let inherited =
-            super::policies::inherited(base.as_ref(), &proposed, &report.outcome, |it| cause(it).is_some());
-        let mut review = ClusterReview::new(report, cause);
-        review.dangers.retain(|danger| !inherited.contains(danger));
-        // A connection that no longer works must not fail the pull request that replaces it.
-        if dangers.iter().any(|danger| danger.kind == DangerKind::Connection) {
-            let unchecked = review.dangers.iter_mut().filter(|danger| danger.kind == DangerKind::Unchecked);
-            unchecked.for_each(|danger| danger.kind = DangerKind::Unverified);
-        }
-        dangers.extend(match &attribution {
-            Some(attribution) => attribution.dangers(&review.changes),
-            None => {
-                let detail = "it does not render on the base branch, so every difference is shown";
-                vec![Danger::new(DangerKind::Warning, detail)]
-            }
-        });
-        // The base and the cluster mostly forbid the same change of facts.
-        review.dangers.retain(|danger| !dangers.contains(danger));
-        review.dangers.extend(dangers);
-        review
-    }
 }

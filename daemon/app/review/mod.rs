@@ -17,9 +17,12 @@ mod link;
 mod open;
 pub mod planner;
 mod policies;
+mod question;
 mod reviewer;
 mod sandbox;
 mod stamp;
+mod statuses;
+mod trouble;
 pub mod webhook;
 
 use std::path::PathBuf;
@@ -30,8 +33,10 @@ use clap::builder::BoolishValueParser;
 use phasegate_forge::Kind;
 
 pub use self::reviewer::{Reviewed, Reviewer};
+use self::trouble::Trouble;
 use crate::daemon::Daemon;
-use crate::error::{Error, blocking};
+use crate::daemon::board::Fleet;
+use crate::error::blocking;
 
 #[derive(clap::Args, Clone)]
 #[group(skip)]
@@ -82,37 +87,13 @@ pub async fn follow(reviewer: Reviewer, daemon: Arc<Daemon>, interval: Duration)
             None => tokio::time::sleep(interval).await,
         }
     };
-    // Of several replicas only the one with the Lease speaks, and it stops as soon as it loses that.
+    // Of several replicas only one speaks, and it stops as soon as it is no longer that one.
     let mut board = daemon.board.subscribe();
-    while board.wait_for(|fleet| fleet.may_comment != Some(false)).await.is_ok() {
+    while board.wait_for(Fleet::speaks_to_forge).await.is_ok() {
         tokio::select! {
             () = open::follow(&reviewer, &daemon, &branch, interval) => {}
             () = applies::follow(&reviewer, &daemon, &branch, interval) => {}
-            _ = board.wait_for(|fleet| fleet.may_comment == Some(false)) => {}
+            _ = board.wait_for(|fleet| !fleet.speaks_to_forge()) => {}
         }
-    }
-}
-
-/// Logs an error once, however often the same step meets it again.
-struct Trouble {
-    step: &'static str,
-    last: Option<String>,
-}
-
-impl Trouble {
-    fn new(step: &'static str) -> Self {
-        Self { step, last: None }
-    }
-
-    fn note<T>(&mut self, result: Result<T, Error>) -> Option<T> {
-        let error = result.as_ref().err().map(ToString::to_string);
-        match &error {
-            Some(error) if self.last.as_ref() != Some(error) => {
-                tracing::error!(%error, "{}; it will be tried again", self.step);
-            }
-            _ => {}
-        }
-        self.last = error;
-        result.ok()
     }
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use phasegate_forge::{PullRequest, Written};
 use tokio::time::Instant;
 
-use super::{Reviewed, Reviewer, Trouble};
+use super::trouble::Trouble;
+use super::{Reviewed, Reviewer};
 use crate::daemon::Daemon;
-use crate::daemon::board::{Condition, Fleet};
 use crate::error::Error;
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(2);
@@ -28,12 +28,9 @@ pub(super) async fn follow(reviewer: &Reviewer, daemon: &Daemon, branch: &str, i
     let (mut attempts, mut fleet) = (HashMap::<u64, Attempt>::new(), daemon.board.subscribe());
     let mut trouble = Trouble::new("cannot list the open pull requests");
     loop {
-        let (head, is_standby) = {
-            let fleet = fleet.borrow_and_update();
-            (fleet.head.clone(), is_standby(&fleet))
-        };
+        let head = fleet.borrow_and_update().head.clone();
         let mut wake_at = Instant::now() + interval;
-        if let Some(base) = head.as_deref().filter(|_| !is_standby)
+        if let Some(base) = head.as_deref()
             && let Some(pulls) =
                 trouble.note(reviewer.forge().open_pull_requests(branch).await.map_err(Error::from))
         {
@@ -57,17 +54,9 @@ pub(super) async fn follow(reviewer: &Reviewer, daemon: &Daemon, branch: &str, i
         tokio::select! {
             () = tokio::time::sleep_until(wake_at) => {}
             () = daemon.hooks.pull_requests.notified() => {}
-            _ = fleet.wait_for(|fleet| fleet.head != head || self::is_standby(fleet) != is_standby) => {}
+            _ = fleet.wait_for(|fleet| fleet.head != head) => {}
         }
     }
-}
-
-/// With no Lease for comments, a replica that keeps no cluster leaves the forge to the one that does.
-pub(super) fn is_standby(fleet: &Fleet) -> bool {
-    let conditions = || fleet.inventories.values().map(|standing| standing.condition);
-    fleet.may_comment.is_none()
-        && conditions().any(|condition| condition == Condition::Standby)
-        && conditions().all(|condition| matches!(condition, Condition::Standby | Condition::Connecting))
 }
 
 /// `None` if it is not due. A new head comes first, then a new base, then a retry; and the quick before the slow.

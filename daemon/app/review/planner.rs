@@ -119,10 +119,10 @@ fn merge_and_render(common: &Common, job: &Job, access: &Access) -> Result<(Revi
     let inputs = inputs(Decrypt::No)?;
     match Checkout::new(merged, &inputs) {
         Ok(mut proposed) => {
-            let mut dangers = Vec::from_iter(super::policies::add_base(&mut proposed, &base.files));
+            let unread = super::policies::add_base(&mut proposed, &base.files);
             let base = Checkout::new(base, &inputs).ok();
-            dangers.extend(compare::fleet_dangers(base.as_ref(), &proposed));
-            Ok((Review { dangers, ..review }, compare::compare(access, base.as_ref(), &proposed)))
+            let (comparisons, dangers) = compare::compare(access, base.as_ref(), &proposed);
+            Ok((Review { dangers: unread.into_iter().chain(dangers).collect(), ..review }, comparisons))
         }
         Err(problems) => refused(compare::unrenderable(&problems)),
     }
