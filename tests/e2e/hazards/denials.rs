@@ -1,9 +1,11 @@
 //! The ways into a cluster that go round the usual pass, and must stop at a policy all the same.
 
+use phasegate_rig::Daemon;
 use serde_json::{Value, json};
 
 use crate::support::{Site, actions, config_map, converged, logged};
 
+const MACHINES: &str = "  machines: {path: machines, target: management}";
 const HOOKS: &str = "ValidatingWebhookConfiguration.admissionregistration.k8s.io/hooks";
 
 /// Only the live object tells whether a write passes.
@@ -22,6 +24,7 @@ spec:
 #[test]
 fn a_denial_that_needs_live_state_stops_every_way_of_writing() {
     let site = Site::new();
+    a_forbidden_fact_stops_a_first_provision_object(&site);
     site.repo.write("policies/zones.yaml", ZONES_STAY);
     breaking_glass_breaks_no_policy(&site);
     a_denial_in_one_inventory_stops_the_other(&site);
@@ -29,6 +32,27 @@ fn a_denial_that_needs_live_state_stops_every_way_of_writing() {
 
 fn in_zone(zone: &str, manifest: &str) -> String {
     manifest.replace("metadata: {", &format!("metadata: {{labels: {{zone: {zone}}}, "))
+}
+
+/// Whether both of the cluster's workers have turned a commit down.
+fn both_deny(daemon: &Daemon, revision: &str) -> bool {
+    let denied = format!("a policy denies {}", &revision[..7]);
+    let says_so = |line: &&Value| line["error"].as_str().is_some_and(|error| error.contains(&denied));
+    logged(daemon, "failed").iter().filter(says_so).count() >= 2
+}
+
+/// The management cluster has no record of the facts yet.
+fn a_forbidden_fact_stops_a_first_provision_object(site: &Site) {
+    let is_written = || site.plane.get("ConfigMap/default/machine").is_some();
+    site.put("base", &config_map("base", "")).spec("networking: {services: 10.96.0.0/16}").apply();
+    site.spec(&format!("{MACHINES}\nnetworking: {{services: 10.97.0.0/16}}"));
+    let revision =
+        site.repo.write("machines/all.yaml", config_map("machine", "")).commit_and_push("Renumber");
+    let daemon = site.daemon_command().args(["--management-context", "test"]).spawn();
+    daemon.wait_until("both have decided", || both_deny(&daemon, &revision) || is_written());
+    assert!(!is_written());
+    daemon.terminate().expect_success();
+    site.spec("");
 }
 
 fn breaking_glass_breaks_no_policy(site: &Site) {
@@ -41,7 +65,7 @@ fn breaking_glass_breaks_no_policy(site: &Site) {
     let label = |zone: &str| {
         site.plane.merge_patch("person", HOOKS, &json!({"metadata": {"labels": {"zone": zone}}}))
     };
-    site.put("base", &config_map("base", "")).put("hooks", &in_zone("west", hooks)).apply();
+    site.put("hooks", &in_zone("west", hooks)).apply();
     let mark = site.plane.audit_mark();
     site.put("hooks", &in_zone("east", hooks));
     assert!(denial().contains("nothing was written"));
@@ -66,7 +90,7 @@ fn a_denial_in_one_inventory_stops_the_other(site: &Site) {
         ["inside", "machine"]
             .map(|name| site.get(&format!("ConfigMap/default/{name}"))["data"]["note"].clone())
     };
-    site.spec("  machines: {path: machines, target: management}");
+    site.spec(MACHINES);
     let good = write(["west", "west"], "good");
     let daemon = site.daemon_command().args(["--management-context", "test"]).spawn();
     converged(&daemon, &good);
@@ -76,11 +100,9 @@ fn a_denial_in_one_inventory_stops_the_other(site: &Site) {
             .all(|name| site.plane.get(&format!("ConfigMap/default/{name}")).is_some())
     });
     for zones in [["east", "west"], ["west", "east"]] {
-        let denied = format!("a policy denies {}", &write(zones, "denied")[..7]);
-        daemon.wait_until("both have decided", || {
-            let says_so = |line: &&Value| line["error"].as_str().is_some_and(|error| error.contains(&denied));
-            logged(&daemon, "failed").iter().filter(says_so).count() >= 2 || notes() != ["good", "good"]
-        });
+        let revision = write(zones, "denied");
+        daemon
+            .wait_until("both have decided", || both_deny(&daemon, &revision) || notes() != ["good", "good"]);
         assert_eq!(notes(), ["good", "good"]);
     }
     write(["west", "west"], "better");
