@@ -20,11 +20,13 @@ pub struct Event {
 }
 
 impl Event {
+    /// Of the type `Normal`.
     pub fn normal(reason: &'static str, mut message: String) -> Self {
         message.truncate(message.floor_char_boundary(MESSAGE_BYTES));
         Self { severity: "Normal", reason, message, at: Timestamp::now() }
     }
 
+    /// Of the type `Warning`.
     pub fn warning(reason: &'static str, message: String) -> Self {
         Self { severity: "Warning", ..Self::normal(reason, message) }
     }
