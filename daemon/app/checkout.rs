@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use phasegate_manifest::{Desired, Problem, Problems};
-use phasegate_plan::{Outcome, Plan, Scope, Subject};
+use phasegate_plan::{Outcome, Plan, Planner, Precedents, Scope, Subject};
 use phasegate_source::{Credentials, Helm, Snapshot, Source, SourceOptions};
-use phasegate_spec::{AgeKeys, ClusterSpec, Inputs, Render, Repository};
+use phasegate_spec::{AgeKeys, ClusterSpec, Inputs, ParsedFiles, Render, Repository};
 
 use crate::cli::Common;
 use crate::error::{Error, blocking};
@@ -25,6 +25,14 @@ pub struct Checkout {
     /// If they cannot be read, no cluster gets a plan.
     pub policies: Result<phasegate_policy::Policies, Problems>,
     inputs: Inputs,
+    planner: Planner,
+}
+
+/// What one revision has worked out and the next may find unchanged. Cheap to clone.
+#[derive(Clone, Default)]
+pub struct Groundwork {
+    parsed: ParsedFiles,
+    precedents: Precedents,
 }
 
 /// What one revision wants of one cluster.
@@ -38,12 +46,23 @@ pub struct ClusterPlans {
 
 impl Checkout {
     pub fn new(snapshot: Snapshot, inputs: &Inputs) -> Result<Self, Problems> {
+        Self::after(Groundwork::default(), snapshot, inputs)
+    }
+
+    /// [`Self::new`], at a cost that follows what differs from another revision.
+    pub fn after(earlier: Groundwork, snapshot: Snapshot, inputs: &Inputs) -> Result<Self, Problems> {
         Ok(Self {
             revision: snapshot.revision,
             policies: phasegate_policy::Policies::load(&snapshot.files),
-            repository: Repository::load(snapshot.files)?,
+            repository: Repository::load_after(snapshot.files, earlier.parsed)?,
             inputs: inputs.clone(),
+            planner: Planner::after(earlier.precedents),
         })
+    }
+
+    /// It grows as clusters are planned.
+    pub fn groundwork(&self) -> Groundwork {
+        Groundwork { parsed: self.repository.parsed_files(), precedents: self.planner.precedents() }
     }
 
     /// The revision that the common flags name.
@@ -116,7 +135,7 @@ impl Checkout {
             let decommission = spec.decommission && scope == Scope::Provision;
             let subject =
                 Subject { revision: self.revision.clone(), scope, decommission, facts: spec.facts().clone() };
-            let mut plan = problems.collect(Plan::new(subject, desired))?;
+            let mut plan = problems.collect(self.planner.plan(subject, desired))?;
             plan.rulings = rulings;
             Some(Arc::new(plan))
         };

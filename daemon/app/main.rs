@@ -41,13 +41,7 @@ fn main() -> ExitCode {
     logging::start(&cli);
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let result = tokio::runtime::Runtime::new().map_err(error::Error::from).and_then(|runtime| {
-        let result = runtime.block_on(commands::run(cli));
-        // A fetch from a remote that hangs must not hold up the exit.
-        runtime.shutdown_background();
-        result
-    });
-    let exit = result.unwrap_or_else(|error| {
+    let exit = commands::run(cli).unwrap_or_else(|error| {
         console::error(&error.to_string());
         Exit::Failed
     });

@@ -10,7 +10,7 @@ use phasegate_source::{Credentials, Directory};
 use super::Exit;
 use super::render::print_objects;
 use crate::cli::{Common, Format};
-use crate::error::{Error, blocking};
+use crate::error::Error;
 use crate::{checkout, console};
 
 #[derive(clap::Args)]
@@ -38,9 +38,9 @@ enum Reach {
     Repository,
 }
 
-pub async fn run(common: &Common, arguments: Arguments) -> Result<Exit, Error> {
-    let (format, flags) = (common.format(&[Format::Yaml, Format::Json])?, common.clone());
-    let built = blocking(move || build(&flags, &arguments.dir, arguments.load_restrictor)).await?;
+pub fn run(common: &Common, arguments: &Arguments) -> Result<Exit, Error> {
+    let format = common.format(&[Format::Yaml, Format::Json])?;
+    let built = build(common, &arguments.dir, arguments.load_restrictor)?;
     built.warnings.iter().for_each(|warning| console::warning(&warning.to_string()));
     print_objects(built.documents.iter().map(|document| &document.value), format)
 }

@@ -62,7 +62,7 @@ fn select<'a>(plans: &'a ClusterPlans, id: Option<&str>) -> Result<Vec<Selection
         (plan, plan.in_order().iter().copied().filter(is_wanted).collect::<Vec<_>>())
     });
     if let Some(id) = id.filter(|_| selections.iter().all(|(_, steps)| steps.is_empty())) {
-        let ids = || both.iter().flat_map(|plan| &plan.steps).map(|step| step.id());
+        let ids = || both.iter().flat_map(|plan| plan.steps.iter()).map(|step| step.id());
         // People write `web` or `deploy/web`, as for kubectl.
         let namesakes = ids().filter(|known| Some(known.name()) == id.rsplit('/').next());
         let namesakes: Vec<_> = namesakes.take(NAMESAKES).map(|known| known.as_str()).collect();

@@ -39,29 +39,38 @@ pub enum Exit {
     Failed = 2,
 }
 
-pub async fn run(Cli { command, common, .. }: Cli) -> Result<Exit, Error> {
+pub fn run(Cli { command, common, .. }: Cli) -> Result<Exit, Error> {
     match command {
         Command::Init(arguments) => init::run(&arguments),
         Command::Schema(arguments) => schema::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments),
         Command::Man(arguments) => man::run(&arguments),
-        Command::Validate => validate::run(&common).await,
-        Command::Render(arguments) => render::run(&common, &arguments).await,
-        Command::Build(arguments) => build::run(&common, arguments).await,
+        Command::Build(arguments) => build::run(&common, &arguments),
         Command::Ignition(arguments) => ignition::run(&common, &arguments),
-        Command::Vendor => vendor::run(&common).await,
-        Command::Explain(arguments) => explain::run(&common, &arguments).await,
-        Command::Diff(arguments) => diff::run(&common, &arguments).await,
-        Command::Apply(arguments) => apply::run(&common, &arguments).await,
-        Command::Comment(arguments) if arguments.review.planner => planner::run(common).await,
-        Command::Comment(arguments) => comment::run(&common, &arguments).await,
-        Command::Run(arguments) if arguments.review.planner => planner::run(common).await,
-        Command::Run(arguments) => daemon::run(common, *arguments).await,
-        Command::Status(arguments) => status::run(&common, &arguments).await,
-        Command::Suspend(arguments) => suspend::suspend(&common, &arguments).await,
-        Command::Promote(arguments) => promote::run(&common, &arguments).await,
-        Command::Resume(arguments) => suspend::resume(&common, &arguments).await,
+        Command::Validate => in_runtime(validate::run(&common)),
+        Command::Render(arguments) => in_runtime(render::run(&common, &arguments)),
+        Command::Vendor => in_runtime(vendor::run(&common)),
+        Command::Explain(arguments) => in_runtime(explain::run(&common, &arguments)),
+        Command::Diff(arguments) => in_runtime(diff::run(&common, &arguments)),
+        Command::Apply(arguments) => in_runtime(apply::run(&common, &arguments)),
+        Command::Comment(arguments) if arguments.review.planner => in_runtime(planner::run(common)),
+        Command::Comment(arguments) => in_runtime(comment::run(&common, &arguments)),
+        Command::Run(arguments) if arguments.review.planner => in_runtime(planner::run(common)),
+        Command::Run(arguments) => in_runtime(daemon::run(common, *arguments)),
+        Command::Status(arguments) => in_runtime(status::run(&common, &arguments)),
+        Command::Suspend(arguments) => in_runtime(suspend::suspend(&common, &arguments)),
+        Command::Promote(arguments) => in_runtime(promote::run(&common, &arguments)),
+        Command::Resume(arguments) => in_runtime(suspend::resume(&common, &arguments)),
     }
+}
+
+/// Only for the commands that wait on something: starting its threads would take longer than most of a `build`.
+fn in_runtime(command: impl Future<Output = Result<Exit, Error>>) -> Result<Exit, Error> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(command);
+    // A fetch from a remote that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    result
 }
 
 /// Does `work` for each cluster that renders. One that does not gets its error, and holds up no other.

@@ -21,7 +21,7 @@ pub async fn run(common: &Common, arguments: &Arguments) -> Result<Exit, Error> 
     plans.warnings.iter().for_each(|warning| console::warning(&warning.to_string()));
     let objects = [&plans.provision, &plans.cluster]
         .into_iter()
-        .flat_map(|plan| plan.in_order().iter().map(|at| &*plan.steps[*at].object.body));
+        .flat_map(|plan| plan.in_order().iter().map(|at| &**plan.steps[*at].object.body));
     print_objects(objects, format)
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use phasegate_manifest::{Problem, Problems};
+use phasegate_manifest::{Problem, Problems, in_parallel};
+use phasegate_plan::Violation;
 use phasegate_spec::{Render, Waves, check_provision};
 use serde_json::{Value, json};
 
@@ -21,9 +22,16 @@ struct Validation {
     errors: Findings,
     warnings: Findings,
     /// They are among the errors and warnings too.
-    violations: BTreeMap<phasegate_plan::Violation, Vec<String>>,
+    violations: BTreeMap<Violation, Vec<String>>,
     clusters: usize,
     objects: usize,
+}
+
+/// On one cluster that could be planned.
+struct Verdict {
+    objects: usize,
+    violations: Vec<Violation>,
+    warnings: Vec<Problem>,
 }
 
 pub async fn run(common: &Common) -> Result<Exit, Error> {
@@ -60,34 +68,48 @@ fn validate(checkout: &Checkout) -> Validation {
     validation.errors.add(None, checkout.repository.layer_problems());
     validation.errors.add(None, checkout.policies.as_ref().err().cloned().unwrap_or_default().0);
     validation.errors.add(None, Waves::read(checkout.repository.files()).err().unwrap_or_default().0);
-    for name in checkout.repository.cluster_names() {
-        validation.clusters += 1;
-        let plans = checkout.render(&name).and_then(|(spec, render)| {
-            provisions
-                .push((name.clone(), Render { provision: render.provision.clone(), ..Render::default() }));
-            checkout.plan(spec, render)
-        });
-        match plans {
-            Ok(plans) => {
-                validation.objects += plans.provision.steps.len() + plans.cluster.steps.len();
-                for violation in plans.offline_violations() {
-                    let findings =
-                        if violation.denies() { &mut validation.errors } else { &mut validation.warnings };
-                    let problem = Problem {
-                        location: violation.location.clone(),
-                        ..Problem::new(violation.describe())
-                    };
-                    findings.add(Some(&name), vec![problem]);
-                    validation.violations.entry(violation).or_default().push(name.clone());
-                }
-                validation.warnings.add(Some(&name), plans.warnings);
-            }
-            Err(Problems(problems)) => validation.errors.add(Some(&name), problems),
-        }
+    let names = checkout.repository.cluster_names();
+    for (name, (provision, verdict)) in names.iter().zip(in_parallel(&names, |name| check(checkout, name))) {
+        provisions.push((name, provision));
+        validation.add(name, verdict);
     }
     let shared = check_provision(provisions.iter().map(|(name, render)| (name.as_str(), render)));
     validation.errors.add(None, shared.err().unwrap_or_default().0);
     validation
+}
+
+/// What the cluster provisions, even if it cannot be planned, and the verdict.
+fn check(checkout: &Checkout, name: &str) -> (Render, Result<Verdict, Problems>) {
+    let mut provision = Render::default();
+    let plans = checkout.render(name).and_then(|(spec, render)| {
+        provision.provision = render.provision.clone();
+        checkout.plan(spec, render)
+    });
+    let verdict = plans.map(|plans| Verdict {
+        objects: plans.provision.steps.len() + plans.cluster.steps.len(),
+        violations: plans.offline_violations(),
+        warnings: plans.warnings,
+    });
+    (provision, verdict)
+}
+
+impl Validation {
+    fn add(&mut self, name: &str, verdict: Result<Verdict, Problems>) {
+        self.clusters += 1;
+        let Verdict { objects, violations, warnings } = match verdict {
+            Ok(verdict) => verdict,
+            Err(Problems(problems)) => return self.errors.add(Some(name), problems),
+        };
+        self.objects += objects;
+        for violation in violations {
+            let findings = if violation.denies() { &mut self.errors } else { &mut self.warnings };
+            let problem =
+                Problem { location: violation.location.clone(), ..Problem::new(violation.describe()) };
+            findings.add(Some(name), vec![problem]);
+            self.violations.entry(violation).or_default().push(name.to_owned());
+        }
+        self.warnings.add(Some(name), warnings);
+    }
 }
 
 impl Findings {

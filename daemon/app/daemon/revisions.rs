@@ -8,7 +8,7 @@ use phasegate_source::{Snapshot, Source, WatchGuard};
 use phasegate_spec::{ClusterSpec, Inputs};
 
 use super::rendering::Rendering;
-use crate::checkout::Checkout;
+use crate::checkout::{Checkout, Groundwork};
 use crate::error::{Error, blocking};
 use crate::trust;
 
@@ -24,6 +24,8 @@ pub struct Revisions {
     trusted_keys: Option<PathBuf>,
     /// Older commits that are being rendered, so that the clusters of a held wave share the work.
     in_use: Arc<Mutex<HashMap<String, Weak<Checkout>>>>,
+    /// That of the revision that was read last.
+    groundwork: Arc<Mutex<Groundwork>>,
 }
 
 impl Revisions {
@@ -33,7 +35,14 @@ impl Revisions {
         inputs: Inputs,
         trusted_keys: Option<PathBuf>,
     ) -> Self {
-        Self { source: Arc::new(source), branch, inputs, trusted_keys, in_use: Arc::default() }
+        Self {
+            source: Arc::new(source),
+            branch,
+            inputs,
+            trusted_keys,
+            in_use: Arc::default(),
+            groundwork: Arc::default(),
+        }
     }
 
     /// Whether the files can change while the revision stays the same.
@@ -114,7 +123,11 @@ impl Revisions {
 
     fn admit(&self, snapshot: Snapshot) -> Result<Arc<Checkout>, Error> {
         let snapshot = trust::admit(&self.source, snapshot, self.trusted_keys.as_deref())?;
-        Ok(Arc::new(Checkout::new(snapshot, &self.inputs)?))
+        let groundwork = || self.groundwork.lock().unwrap_or_else(PoisonError::into_inner);
+        let earlier = groundwork().clone();
+        let checkout = Checkout::after(earlier, snapshot, &self.inputs)?;
+        *groundwork() = checkout.groundwork();
+        Ok(Arc::new(checkout))
     }
 
     async fn with<T: Send + 'static>(

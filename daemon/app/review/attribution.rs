@@ -116,7 +116,10 @@ fn stated(plan: &Plan) -> impl Iterator<Item = (FactName, &String, &Option<Strin
 }
 
 fn steps_not_in<'a>(one: &'a Plan, other: &'a Plan) -> impl Iterator<Item = &'a Step> {
-    one.steps.iter().filter(|step| other.find(step.id()).is_none_or(|at| other.steps[at].hash != step.hash))
+    one.steps
+        .iter()
+        .map(|step| &**step)
+        .filter(|step| other.find(step.id()).is_none_or(|at| other.steps[at].hash != step.hash))
 }
 
 fn confirmations_not_in<'a>(
@@ -128,7 +131,7 @@ fn confirmations_not_in<'a>(
 }
 
 fn find<'a>(plans: &'a ClusterPlans, id: &ObjectId) -> Option<(&'a Plan, &'a Step)> {
-    SCOPES.iter().map(|scope| &**plans.of(*scope)).find_map(|plan| Some((plan, &plan.steps[plan.find(id)?])))
+    SCOPES.iter().map(|scope| &**plans.of(*scope)).find_map(|plan| Some((plan, &*plan.steps[plan.find(id)?])))
 }
 
 fn is_sealed(step: &Step) -> bool {

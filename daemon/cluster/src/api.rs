@@ -9,6 +9,7 @@ use http::{Response, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use phasegate_manifest::Json;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::ClusterError;
@@ -19,7 +20,6 @@ use crate::view::Commons;
 const ATTEMPTS: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10);
-const LIST_PAGE: usize = 500;
 
 /// A client for one API server. Cheap to clone.
 #[derive(Clone)]
@@ -85,6 +85,15 @@ impl Api {
         fence: Option<&Fence>,
         request: Request,
     ) -> Result<Value, ClusterError> {
+        self.exchange(fence, request).await.map(Value::Object)
+    }
+
+    /// [`Self::send_through`], for an answer that is not to be read as one tree.
+    pub(crate) async fn exchange<T: DeserializeOwned>(
+        &self,
+        fence: Option<&Fence>,
+        request: Request,
+    ) -> Result<T, ClusterError> {
         let mut attempt = 0;
         loop {
             attempt += 1;
@@ -125,30 +134,6 @@ impl Api {
         }
     }
 
-    /// Hands over each item, a page at a time, and returns the list's resourceVersion.
-    pub(crate) async fn list(
-        &self,
-        request: impl Fn() -> Request,
-        mut each: impl FnMut(Value),
-    ) -> Result<String, ClusterError> {
-        let mut next_page = String::new();
-        loop {
-            let first = request().query("limit", &LIST_PAGE.to_string());
-            let mut page = self
-                .send(if next_page.is_empty() { first } else { first.query("continue", &next_page) })
-                .await?;
-            match page.get_mut("items").map(Value::take) {
-                Some(Value::Array(items)) => items.into_iter().for_each(&mut each),
-                Some(Value::Null) => {}
-                _ => return Err(self.unreachable("its answer to a list has no items")),
-            }
-            next_page = page["metadata"]["continue"].text().to_owned();
-            if next_page.is_empty() {
-                return Ok(page["metadata"]["resourceVersion"].text().to_owned());
-            }
-        }
-    }
-
     /// The body of a successful response, as it arrives.
     pub(crate) async fn stream(&self, request: Request) -> Result<Body, ClusterError> {
         self.in_time(async {
@@ -156,7 +141,7 @@ impl Api {
             if response.status().is_success() {
                 return Ok(response.into_body());
             }
-            self.read(&request, response).await?;
+            self.read::<Value>(&request, response).await?;
             Err(self.unreachable("it did not start the watch"))
         })
         .await
@@ -178,7 +163,11 @@ impl Api {
         self.client.send(request.to_http()?).await.map_err(|error| self.unreachable(root_cause(&error)))
     }
 
-    async fn read(&self, request: &Request, response: Response<Body>) -> Result<Value, ClusterError> {
+    async fn read<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        response: Response<Body>,
+    ) -> Result<T, ClusterError> {
         let code = response.status();
         let bytes = response
             .into_body()
@@ -186,15 +175,14 @@ impl Api {
             .await
             .map_err(|error| self.unreachable(root_cause(&error)))?
             .to_bytes();
-        let parsed = serde_json::from_slice::<Value>(&bytes).ok().filter(Value::is_object);
         if code.is_success() {
-            return parsed
-                .ok_or_else(|| self.unreachable("its answer is not JSON; is it a Kubernetes API server?"));
+            return serde_json::from_slice(&bytes)
+                .map_err(|_| self.unreachable("its answer is not JSON; is it a Kubernetes API server?"));
         }
         if code == 401 {
             return Err(ClusterError::Unauthorized { endpoint: self.endpoint.to_string() });
         }
-        let status = parsed.unwrap_or_else(
+        let status = serde_json::from_slice(&bytes).ok().filter(Value::is_object).unwrap_or_else(
             || json!({"message": String::from_utf8_lossy(&bytes[..bytes.len().min(300)]).trim()}),
         );
         Err(ClusterError::Status { request: request.describe(), code: code.as_u16(), status })

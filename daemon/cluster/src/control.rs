@@ -13,7 +13,8 @@ use tokio::sync::Notify;
 use crate::api::Request;
 use crate::discovery::Resource;
 use crate::identity::{create_state, state_collection};
-use crate::mirror::{Projection, Query};
+use crate::mirror::Projection;
+use crate::query::Query;
 use crate::view::View;
 use crate::{Api, ClusterError, Identity};
 

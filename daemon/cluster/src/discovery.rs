@@ -8,7 +8,7 @@ use phasegate_plan::{Cause, Rejection};
 use serde_json::{Value, json};
 
 use crate::api::{Request, escape};
-use crate::mirror::Query;
+use crate::query::Query;
 use crate::{Api, ClusterError};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\

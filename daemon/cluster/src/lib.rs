@@ -23,6 +23,7 @@ mod lease;
 mod live;
 mod lookout;
 mod mirror;
+mod query;
 mod request;
 mod roster;
 mod run;

@@ -10,7 +10,8 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use crate::discovery::Resource;
-use crate::mirror::{Projection, Query};
+use crate::mirror::Projection;
+use crate::query::Query;
 use crate::view::View;
 use crate::{Api, ClusterError};
 

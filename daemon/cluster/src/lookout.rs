@@ -10,7 +10,8 @@ use tokio::task::AbortHandle;
 
 use crate::cluster_api::{self, Lifecycle, Pause};
 use crate::discovery::Resource;
-use crate::mirror::{Projection, Query};
+use crate::mirror::Projection;
+use crate::query::Query;
 use crate::view::View;
 use crate::{Api, ClusterError, Connector};
 

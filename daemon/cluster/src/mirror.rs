@@ -12,54 +12,12 @@ use tokio::io::AsyncBufReadExt;
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
-use crate::api::Request;
 use crate::audience::Audience;
-use crate::discovery::Resource;
+use crate::query::Query;
 use crate::{Api, ClusterError};
 
-const METADATA_ONLY: &str =
-    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
-
-/// Which objects to list.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Query {
-    pub(crate) resource: Resource,
-    pub(crate) api_version: String,
-    pub(crate) namespace: Option<String>,
-    /// A `labelSelector` or a `fieldSelector`, and its value.
-    pub(crate) selector: Option<(&'static str, String)>,
-    /// Applies to lists. A watch always brings whole objects, at a cost that follows the changes.
-    pub(crate) metadata_only: bool,
-}
-
-impl Query {
-    pub(crate) fn all(resource: &Resource) -> Self {
-        let api_version = resource.versions[0].clone();
-        Self {
-            resource: resource.clone(),
-            api_version,
-            namespace: None,
-            selector: None,
-            metadata_only: false,
-        }
-    }
-
-    fn request(&self) -> Request {
-        let request = Request::get(self.resource.collection(&self.api_version, self.namespace.as_deref()));
-        self.selector.iter().fold(request, |request, (key, value)| request.query(key, value))
-    }
-
-    /// Hands over each object, and returns the list's resourceVersion.
-    pub(crate) async fn list(&self, api: &Api, each: impl FnMut(Value)) -> Result<String, ClusterError> {
-        api.list(
-            || if self.metadata_only { self.request().accept(METADATA_ONLY) } else { self.request() },
-            each,
-        )
-        .await
-    }
-}
 
 /// What a mirror keeps of an object.
 pub(crate) trait Projection: Clone + PartialEq + Send + Sync + 'static {

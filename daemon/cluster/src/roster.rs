@@ -48,6 +48,7 @@ impl Roster {
         let (selector, mut entries) = (format!("{GROUP_LABEL}={}", self.group), Vec::new());
         api.list(
             || Request::get(collection()).query("labelSelector", &selector),
+            crate::query::WHOLE_OBJECTS,
             |entry| entries.push(entry),
         )
         .await?;

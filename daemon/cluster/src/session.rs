@@ -176,14 +176,16 @@ impl Session {
         }
     }
 
-    /// Takes the Lease unless it is held already, and then reads the inventory again.
+    /// Takes the Lease unless it is held already, and then reads the inventory again if that has changed.
     pub async fn hold_lease(&mut self) -> Result<(), ClusterError> {
         if self.check_lease().is_err() {
             self.lease = None;
+            let was_as_stored = self.inventory.is_as_stored();
             self.inventory.is_in_doubt = true;
             // A writer that has to wait must know of a suspension by the time its turn comes.
             let acquired = self.candidate.acquire(&self.api, &self.changed).await;
             self.lease = Some(acquired.inspect_err(|_| self.control.follow())?);
+            self.inventory.is_in_doubt = !(was_as_stored && self.inventory.is_current(&self.api).await?);
         }
         if self.inventory.is_in_doubt {
             self.inventory = Inventory::load(&self.api, &self.identity).await?;

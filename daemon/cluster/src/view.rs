@@ -15,7 +15,8 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use crate::audience::Listener;
-use crate::mirror::{Mirror, Projection, Query};
+use crate::mirror::{Mirror, Projection};
+use crate::query::Query;
 use crate::{Api, ClusterError};
 
 type Listing<P> = BoxFuture<'static, Result<Arc<Mirror<P>>, ClusterError>>;

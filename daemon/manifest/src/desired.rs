@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::{Location, ObjectId, Origin, Redactor};
+use crate::{Body, Location, ObjectId, Origin, Redactor};
 
 /// Everything that belongs in one inventory.
 #[derive(Clone, Debug, Default)]
@@ -18,13 +18,13 @@ pub struct Desired {
 }
 
 /// One object as git defines it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Object {
     /// Where the kind is neither built in nor defined in the same render, the cluster has the last word on
     /// whether it has a namespace.
     pub id: ObjectId,
     /// Shared between clusters that render it alike. Its `metadata` is a map.
-    pub body: Arc<Value>,
+    pub body: Arc<Body>,
     pub origin: Origin,
     pub component: Arc<Component>,
     /// Other components that define it identically.
@@ -48,7 +48,7 @@ impl Object {
     pub fn new(id: ObjectId, body: Value, origin: Origin, component: Arc<Component>) -> Self {
         Self {
             id,
-            body: Arc::new(body),
+            body: Arc::new(body.into()),
             origin,
             component,
             also_in: Vec::new(),
@@ -60,6 +60,14 @@ impl Object {
             health: None,
             secrecy: Secrecy::Plain,
         }
+    }
+
+    /// Changes a copy of the body, which takes its place.
+    pub fn edit<T>(&mut self, edit: impl FnOnce(&mut Value) -> T) -> T {
+        let mut body = self.body.unpack().into_owned();
+        let result = edit(&mut body);
+        self.body = Arc::new(body.into());
+        result
     }
 
     /// Every component that defines it.

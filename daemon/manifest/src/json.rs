@@ -49,7 +49,11 @@ impl Json for Value {
 
 /// 128 bits of the SHA-256 of a value's JSON, in hex. Keys are sorted, so their order does not count.
 pub fn digest(value: &Value) -> String {
-    hex::encode(&Sha256::digest(serde_json::to_vec(value).unwrap_or_default())[..16])
+    digest_of_json(&serde_json::to_vec(value).unwrap_or_default())
+}
+
+pub(crate) fn digest_of_json(json: &[u8]) -> String {
+    hex::encode(&Sha256::digest(json)[..16])
 }
 
 /// A key as one segment of a JSON pointer.

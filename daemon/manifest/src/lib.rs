@@ -3,6 +3,7 @@
 //! Everything here is pure. Files arrive through the [`Tree`] trait, and leave as a [`Desired`] set of
 //! objects in which every value can still be traced to its file and line.
 
+mod body;
 mod chart;
 mod desired;
 mod facts;
@@ -13,6 +14,7 @@ pub mod kinds;
 pub mod limits;
 mod memory_tree;
 mod origin;
+mod parallel;
 pub mod patch;
 mod path;
 mod problem;
@@ -22,6 +24,7 @@ mod selector;
 pub mod vendor;
 pub mod yaml;
 
+pub use body::Body;
 pub use chart::{ChartRenderer, ChartRequest, RenderedChart};
 pub use desired::{Component, Confirmation, Desired, HealthRule, Object, Secrecy};
 pub use facts::{Fact, FactName, Facts};
@@ -30,6 +33,7 @@ pub use id::{GroupKind, ObjectId};
 pub use json::{Json, digest, escape_pointer, pointer_segments, remove_pointer, set_pointer};
 pub use memory_tree::MemoryTree;
 pub use origin::{Document, Location, Origin};
+pub use parallel::in_parallel;
 pub use path::RepoPath;
 pub use problem::{Problem, Problems, nearest};
 pub use redactor::{MASK, Redactor};

@@ -96,6 +96,11 @@ impl Origin {
         &self.source.file
     }
 
+    /// The whole of the text that it was parsed from.
+    pub fn text(&self) -> &str {
+        &self.source.text
+    }
+
     /// The node at a JSON pointer below this one.
     #[must_use]
     pub fn at(&self, pointer: &str) -> Self {
@@ -148,6 +153,14 @@ impl Origin {
             }
         }
         Some((node, true))
+    }
+}
+
+/// Two readings of one file are different origins.
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.source, &other.source)
+            && (self.document, &self.pointer) == (other.document, &other.pointer)
     }
 }
 

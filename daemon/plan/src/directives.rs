@@ -1,6 +1,7 @@
 //! The `phasegate.dev/` annotations of an object, checked once.
 
 use phasegate_manifest::{Json, Object, ObjectId, Origin, Problem, Problems, nearest};
+use serde_json::Value;
 
 use crate::Phase;
 use crate::names::{DEPENDS_ON, IF_EXISTS, OWNER, PHASE, PRUNE, RECREATE};
@@ -9,7 +10,7 @@ const KNOWN: [&str; 6] = [PHASE, DEPENDS_ON, PRUNE, RECREATE, IF_EXISTS, OWNER];
 const OVERRIDES: [Phase; 4] = [Phase::Crds, Phase::Network, Phase::System, Phase::Workloads];
 
 /// What an object's annotations ask for.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Directives {
     pub(crate) phase: Option<Phase>,
     pub(crate) depends_on: Vec<ObjectId>,
@@ -19,9 +20,9 @@ pub struct Directives {
 }
 
 impl Directives {
-    pub(crate) fn read(object: &Object, problems: &mut Problems) -> Self {
-        let mut directives = Self { recreate: object.recreatable, ..Self::default() };
-        for (key, value) in object.body["metadata"]["annotations"].entries() {
+    pub(crate) fn read(object: &Object, body: &Value, problems: &mut Problems) -> Self {
+        let mut directives = Self::default();
+        for (key, value) in body["metadata"]["annotations"].entries() {
             if key.starts_with("phasegate.dev/") {
                 problems.collect(directives.set(key, value.text().trim(), object));
             }

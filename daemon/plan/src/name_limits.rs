@@ -1,36 +1,27 @@
 //! Names and labels that the API server would refuse, found offline.
 
 use phasegate_manifest::{Json, Object, Problem};
+use serde_json::Value;
 
 use crate::names::RBAC_GROUP;
+use crate::profile::Definition;
 
 const LABEL_LENGTH: usize = 63;
 
 /// `definition` is the CRD of its kind, if the same render has it.
-pub(crate) fn check(
-    Object { id, body, origin, .. }: &Object,
-    definition: Option<&Object>,
-) -> Result<(), Problem> {
-    let too_long = |pointer: &str, what: &str, limit: usize| {
-        Err(origin
-            .at(pointer)
-            .problem(format!("{id}: {what} is longer than {limit} characters"))
-            .remedy("shorten it"))
-    };
+pub(crate) fn check_name(object: &Object, definition: Option<&Definition>) -> Result<(), Problem> {
+    let Object { id, body, origin, .. } = object;
     let (limit, dots) = match id.group_kind() {
         "Namespace" | "Service" | "StatefulSet.apps" => (LABEL_LENGTH, false),
         "Job.batch" => (LABEL_LENGTH, true),
         "CronJob.batch" => (52, true),
-        _ => (
-            definition.and_then(|crd| own_limit(crd, body["apiVersion"].text())).unwrap_or(253).min(253),
-            true,
-        ),
+        _ => (definition.and_then(|crd| own_limit(crd, body.api_version())).unwrap_or(253).min(253), true),
     };
     if id.name().len() > limit {
-        return too_long("/metadata/name", "the name", limit);
+        return too_long(object, "/metadata/name", "the name", limit);
     }
     if id.namespace().is_some_and(|namespace| namespace.len() > LABEL_LENGTH) {
-        return too_long("/metadata/namespace", "the namespace", LABEL_LENGTH);
+        return too_long(object, "/metadata/namespace", "the namespace", LABEL_LENGTH);
     }
     // These take any path segment as a name. An aggregated API may too, so an unknown group is left to its server.
     let is_free_form = definition.is_none()
@@ -50,6 +41,11 @@ pub(crate) fn check(
             origin.at("/metadata/name").problem(format!("{id}: the name is not valid for a {}", id.kind()));
         return Err(problem.remedy(format!("use {allowed}, with a letter or digit at each end")));
     }
+    Ok(())
+}
+
+pub(crate) fn check_metadata(object: &Object, body: &Value) -> Result<(), Problem> {
+    let Object { id, origin, .. } = object;
     for field in ["labels", "annotations"] {
         let map = &body["metadata"][field];
         let origin = || origin.at("/metadata").child(field);
@@ -67,19 +63,28 @@ pub(crate) fn check(
             }
             if field == "labels" && value.text().len() > LABEL_LENGTH {
                 let pointer = format!("/metadata/labels/{}", phasegate_manifest::escape_pointer(key));
-                return too_long(&pointer, &format!("the value of the label {key}"), LABEL_LENGTH);
+                return too_long(object, &pointer, &format!("the value of the label {key}"), LABEL_LENGTH);
             }
         }
     }
     Ok(())
 }
 
-/// A schema may set a limit for the name.
-fn own_limit(crd: &Object, api_version: &str) -> Option<usize> {
+fn too_long(
+    Object { id, origin, .. }: &Object,
+    pointer: &str,
+    what: &str,
+    limit: usize,
+) -> Result<(), Problem> {
+    Err(origin
+        .at(pointer)
+        .problem(format!("{id}: {what} is longer than {limit} characters"))
+        .remedy("shorten it"))
+}
+
+fn own_limit(definition: &Definition, api_version: &str) -> Option<usize> {
     let name = api_version.rsplit('/').next()?;
-    let version = crd.body["spec"]["versions"].items().iter().find(|version| version["name"] == name)?;
-    let limit = version.pointer("/schema/openAPIV3Schema/properties/metadata/properties/name/maxLength")?;
-    usize::try_from(limit.as_u64()?).ok()
+    definition.name_limits.iter().find(|(version, _)| version == name).map(|(_, limit)| *limit)
 }
 
 fn is_dns_name(name: &str, dots: bool) -> bool {

@@ -8,7 +8,7 @@ use crate::names::{API_SERVICE, CRD, MANAGED_LABEL, MUTATING_WEBHOOKS, VALIDATIN
 
 /// The object as we send it to create it.
 pub fn normalised(Object { id, body, .. }: &Object) -> Value {
-    let mut body = Value::clone(body);
+    let mut body = body.unpack().into_owned();
     // In a custom resource a null can be a value, as in a HelmRelease's `values`, so its server decides.
     if kinds::is_namespaced(id.group_kind()).is_some() {
         drop_nulls(&mut body);

@@ -1,16 +1,14 @@
 //! One revision of one inventory, ordered and ready to be compared with a cluster.
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use phasegate_manifest::{
-    Confirmation, Desired, Facts, Json, Object, ObjectId, Problem, Problems, Redactor, set_pointer,
+    Confirmation, Desired, Facts, Object, ObjectId, Problem, Problems, Redactor, set_pointer,
 };
 
-use crate::order::catalog::Catalog;
-use crate::order::{Gate, Registration, Until, Wait, phases, registrations, waits};
+use crate::order::{Gate, Graph, Until, Wait};
 use crate::step::Step;
-use crate::{Directives, Phase, Schedule, Standing, names};
+use crate::{Phase, Planner, Schedule, Standing, names};
 
 /// Which of a cluster's two inventories a plan is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,60 +33,24 @@ pub struct Subject {
 #[derive(Debug)]
 pub struct Plan {
     pub subject: Subject,
-    pub steps: Vec<Step>,
+    pub steps: Arc<[Arc<Step>]>,
     pub confirmations: Vec<Confirmation>,
     pub decrypted: Redactor,
     pub warnings: Vec<Problem>,
     /// Empty until the policies have been asked.
     pub rulings: crate::Rulings,
-    gates: Vec<Gate>,
-    /// By node: first the steps, then the gates.
-    pub(crate) waits: Vec<Vec<Wait>>,
-    /// By node, the nodes that wait for it.
-    pub(crate) dependents: Vec<Vec<(usize, Until)>>,
-    pub(crate) registrations: Vec<Registration>,
-    index: HashMap<ObjectId, usize>,
-    order: OnceLock<Vec<usize>>,
+    pub(crate) graph: Arc<Graph>,
 }
 
 impl Plan {
+    /// A plan by itself. A [`Planner`] makes many for less.
     pub fn new(subject: Subject, desired: Desired) -> Result<Self, Problems> {
-        let Desired { objects, confirmations, decrypted } = desired;
-        let mut problems = Problems::default();
-        let directives: Vec<_> =
-            objects.iter().map(|object| Directives::read(object, &mut problems)).collect();
-        let catalog = Catalog::new(&objects);
-        for (at, object) in objects.iter().enumerate() {
-            problems
-                .collect(crate::name_limits::check(object, catalog.definition(at).map(|crd| &objects[crd])));
-        }
-        let registrations = registrations(&catalog);
-        let placement = phases::place(&catalog, &directives, &registrations);
-        let Some(graph) = problems.collect(waits::infer(&catalog, &directives, &placement, &registrations))
-        else {
-            return Err(problems);
-        };
-        let mut dependents = vec![Vec::new(); graph.waits.len()];
-        for (node, waits) in graph.waits.iter().enumerate() {
-            waits.iter().for_each(|wait| dependents[wait.on].push((node, wait.until)));
-        }
-        let steps = Step::all(&catalog, directives, placement, &registrations);
-        let warnings = warnings(&objects, &registrations);
-        let (gates, waits, index) = (graph.gates, graph.waits, catalog.index);
-        problems.or(Self {
-            subject,
-            steps,
-            confirmations,
-            decrypted,
-            warnings,
-            rulings: crate::Rulings::default(),
-            gates,
-            waits,
-            dependents,
-            registrations,
-            index,
-            order: OnceLock::new(),
-        })
+        Planner::default().plan(subject, desired)
+    }
+
+    pub(crate) fn of(subject: Subject, desired: Desired, steps: Arc<[Arc<Step>]>, graph: Arc<Graph>) -> Self {
+        let (Desired { confirmations, decrypted, .. }, warnings) = (desired, warnings(&steps, &graph));
+        Self { subject, steps, confirmations, decrypted, warnings, rulings: crate::Rulings::default(), graph }
     }
 
     /// The plan again, if the cluster puts a kind that the repository does not define in another scope.
@@ -97,19 +59,19 @@ impl Plan {
             step.definition.is_none()
                 && is_namespaced(step.id().group_kind()) == Some(step.id().namespace().is_none())
         };
-        if !self.steps.iter().any(is_wrong) {
+        if !self.steps.iter().any(|step| is_wrong(step)) {
             return None;
         }
         let rescope = |step: &Step| {
             let mut object = step.object.clone();
             if is_wrong(step) {
                 let namespace = object.id.namespace().is_none().then_some("default");
-                set_pointer(Arc::make_mut(&mut object.body), "/metadata/namespace", namespace.into());
+                object.edit(|body| set_pointer(body, "/metadata/namespace", namespace.into()));
                 object.id = ObjectId::new(object.id.group_kind(), namespace, object.id.name());
             }
             object
         };
-        let objects = self.steps.iter().map(rescope).collect();
+        let objects = self.steps.iter().map(|step| rescope(step)).collect();
         let (former, moved): (Vec<_>, Vec<_>) =
             self.steps.iter().filter(|step| is_wrong(step)).map(|step| (step.id(), rescope(step))).unzip();
         let rulings = self.rulings.rescoped(&former, &moved);
@@ -125,19 +87,19 @@ impl Plan {
 
     /// Whether applying `other` would do just the same. A working tree can change and keep its revision.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        let same_step = |(a, b): (&Step, &Step)| {
+        let same_step = |(a, b): (&Arc<Step>, &Arc<Step>)| {
             a.hash == b.hash && a.object.component == b.object.component && a.object.health == b.object.health
         };
         std::ptr::eq(self, other)
             || self.subject == other.subject
                 && self.confirmations == other.confirmations
-                && self.waits == other.waits
+                && self.graph.waits == other.graph.waits
                 && self.rulings.is_same_as(&other.rulings)
-                && self.steps.iter().zip(&other.steps).all(same_step)
+                && self.steps.iter().zip(other.steps.iter()).all(same_step)
     }
 
     pub fn find(&self, id: &ObjectId) -> Option<usize> {
-        self.index.get(id).copied()
+        self.graph.index.get(id).copied()
     }
 
     /// The phase that users see: within `provision`, a step's own phase only orders it.
@@ -150,17 +112,17 @@ impl Plan {
 
     /// The waits of a step, or of a gate that a wait names.
     pub fn waits(&self, node: usize) -> &[Wait] {
-        &self.waits[node]
+        &self.graph.waits[node]
     }
 
     /// Whether anything waits until a step is healthy.
     pub fn is_awaited(&self, step: usize) -> bool {
-        self.dependents[step].iter().any(|(_, until)| *until == Until::Healthy)
+        self.graph.dependents[step].iter().any(|(_, until)| *until == Until::Healthy)
     }
 
     /// The gate that a node stands for, unless it is a step.
     pub fn gate(&self, node: usize) -> Option<&Gate> {
-        self.gates.get(node.checked_sub(self.steps.len())?)
+        self.graph.gates.get(node.checked_sub(self.steps.len())?)
     }
 
     /// Completes "waits until …".
@@ -174,7 +136,7 @@ impl Plan {
 
     /// Every step, by phase and after what it waits for within its phase.
     pub fn in_order(&self) -> &[usize] {
-        self.order.get_or_init(|| {
+        self.graph.sequence.get_or_init(|| {
             let mut schedule = Schedule::new(self, vec![Standing::Due; self.steps.len()]);
             let mut order = Vec::new();
             while let Some(step) = schedule.take() {
@@ -187,10 +149,10 @@ impl Plan {
     }
 }
 
-fn warnings(objects: &[Object], registrations: &[Registration]) -> Vec<Problem> {
+fn warnings(steps: &[Arc<Step>], graph: &Graph) -> Vec<Problem> {
     let blocking =
-        registrations.iter().filter(|registration| registration.blocks_state).map(|registration| {
-            let Object { id, origin, .. } = &objects[registration.at];
+        graph.registrations.iter().filter(|registration| registration.blocks_state).map(|registration| {
+            let Object { id, origin, .. } = &steps[registration.at].object;
             origin
                 .problem(format!("while {id} is down, phasegate cannot write its Lease or inventory"))
                 .remedy(format!(
@@ -198,10 +160,8 @@ fn warnings(objects: &[Object], registrations: &[Registration]) -> Vec<Problem> 
                     names::STATE_NAMESPACE
                 ))
         });
-    let owned = objects
-        .iter()
-        .filter(|object| !object.body["metadata"]["ownerReferences"].items().is_empty())
-        .map(|object| {
+    let owned = steps.iter().filter(|step| step.profile.has_owner_references).map(|step| &step.object).map(
+        |object| {
             let problem = format!(
                 "{}: ownerReferences are not applied, since a stale uid would get it deleted",
                 object.id
@@ -211,7 +171,8 @@ fn warnings(objects: &[Object], registrations: &[Registration]) -> Vec<Problem> 
                 .at("/metadata/ownerReferences")
                 .problem(problem)
                 .remedy(format!("use the annotation {}", names::OWNER))
-        });
+        },
+    );
     let mut warnings: Vec<_> = blocking.chain(owned).collect();
     warnings.dedup();
     warnings

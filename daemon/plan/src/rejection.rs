@@ -119,14 +119,18 @@ impl Rejection {
             let is_blamed =
                 |at: usize| self.blames(&plan.steps[at].object.body) || rejected.definition == Some(at);
             namespace.is_some_and(|namespace| self.message.contains(&format!(".{namespace}.svc")))
-                || plan.registrations.iter().any(|one| is_blamed(one.at) && one.service.is_some_and(serves))
+                || plan
+                    .graph
+                    .registrations
+                    .iter()
+                    .any(|one| is_blamed(one.at) && one.service.is_some_and(serves))
         };
         let is_policy_parameter = || {
             let names_kind = |policy: &Step| {
                 policy.object.body["spec"]["paramKind"]["kind"] == id.kind()
                     && self.blames(&policy.object.body)
             };
-            plan.steps.iter().filter(|step| step.is_admission_rule()).any(names_kind)
+            plan.steps.iter().filter(|step| step.is_admission_rule()).any(|step| names_kind(step))
         };
         step != other
             && (rejected.definition == Some(other)
@@ -134,7 +138,7 @@ impl Rejection {
                     Cause::Invalid => false,
                     Cause::UnknownKind => id.group_kind() == crate::names::API_SERVICE,
                     Cause::Premature => true,
-                    Cause::Unavailable => plan.registrations.iter().any(|one| {
+                    Cause::Unavailable => plan.graph.registrations.iter().any(|one| {
                         let is_served = plan.steps[one.at].id().group_kind() == crate::names::API_SERVICE
                             && one.covers.contains(&step);
                         is_served

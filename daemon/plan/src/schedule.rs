@@ -36,15 +36,15 @@ impl<'a> Schedule<'a> {
     /// `steps` has one standing for each of the plan's steps.
     pub fn new(plan: &'a Plan, steps: Vec<Standing>) -> Self {
         let mut standing = steps;
-        for gate in plan.steps.len()..plan.waits.len() {
-            let is_open = plan.waits[gate].iter().all(|wait| standing[wait.on].meets(wait.until));
+        for gate in plan.steps.len()..plan.graph.waits.len() {
+            let is_open = plan.graph.waits[gate].iter().all(|wait| standing[wait.on].meets(wait.until));
             standing.push(if is_open { Standing::Healthy } else { Standing::Stalled });
         }
         let unmet =
             |waits: &Vec<Wait>| waits.iter().filter(|wait| !standing[wait.on].meets(wait.until)).count();
         let mut schedule = Self {
             plan,
-            unmet: plan.waits.iter().map(unmet).collect(),
+            unmet: plan.graph.waits.iter().map(unmet).collect(),
             standing,
             writable: BinaryHeap::new(),
         };
@@ -61,7 +61,7 @@ impl<'a> Schedule<'a> {
     pub fn advance(&mut self, node: usize, to: Standing) {
         let from = self.standing[node];
         self.standing[node] = to.max(from);
-        for (dependent, until) in &self.plan.dependents[node] {
+        for (dependent, until) in &self.plan.graph.dependents[node] {
             if to.meets(*until) && !from.meets(*until) {
                 self.unmet[*dependent] = self.unmet[*dependent].saturating_sub(1);
                 self.offer(*dependent);
@@ -86,7 +86,7 @@ impl<'a> Schedule<'a> {
 
     /// The waits that still hold a node.
     pub fn blockers(&self, node: usize) -> impl Iterator<Item = &'a Wait> {
-        self.plan.waits[node].iter().filter(|wait| !self.standing[wait.on].meets(wait.until))
+        self.plan.graph.waits[node].iter().filter(|wait| !self.standing[wait.on].meets(wait.until))
     }
 
     /// The steps at the far end of a wait: those that hold it and wait for nothing themselves.

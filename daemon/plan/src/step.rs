@@ -1,15 +1,19 @@
 //! One object of a plan, with everything that was inferred about it.
 
-use phasegate_manifest::{GroupKind, Json, Object, ObjectId, Secrecy, digest, remove_pointer};
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use phasegate_manifest::{GroupKind, Object, ObjectId, Secrecy, digest, remove_pointer};
 use serde_json::{Value, json};
 
 use crate::names::MUTATING_WEBHOOKS;
 use crate::order::Registration;
 use crate::order::catalog::Catalog;
 use crate::order::phases::Placement;
+use crate::profile::{Profile, Role};
 use crate::{Directives, Phase};
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub object: Object,
     /// Changes whenever what we would send for it does.
@@ -28,6 +32,7 @@ pub struct Step {
     pub affects: Vec<usize>,
     /// The CRD of its kind.
     pub definition: Option<usize>,
+    pub(crate) profile: Arc<Profile>,
 }
 
 impl Step {
@@ -36,7 +41,7 @@ impl Step {
     }
 
     pub fn api_version(&self) -> &str {
-        self.object.body["apiVersion"].text()
+        self.object.body.api_version()
     }
 
     pub fn is_job(&self) -> bool {
@@ -50,18 +55,22 @@ impl Step {
 
     pub(crate) fn all(
         catalog: &Catalog<'_>,
-        directives: Vec<Directives>,
+        profiles: &[Cow<'_, Arc<Profile>>],
         placement: Placement,
         registrations: &[Registration],
     ) -> Vec<Self> {
-        let placed = catalog.objects.iter().zip(directives).zip(placement.phases).enumerate();
+        let placed = catalog.objects.iter().zip(profiles).zip(placement.phases).enumerate();
         let mut steps: Vec<_> = placed
-            .map(|(at, ((object, directives), (phase, reason)))| Self {
+            .map(|(at, ((object, profile), (phase, reason)))| Self {
                 object: object.clone(),
                 hash: String::new(),
                 phase,
                 reason,
-                directives,
+                directives: Directives {
+                    recreate: profile.directives.recreate || object.recreatable,
+                    ..profile.directives.clone()
+                },
+                profile: Arc::clone(profile),
                 is_agent: placement.agents.contains(&at),
                 autoscaled: false,
                 restarts_with: restarts_with(catalog, at, phase),
@@ -69,8 +78,9 @@ impl Step {
                 definition: catalog.definition(at),
             })
             .collect();
-        for (at, object) in catalog.objects.iter().enumerate() {
-            if let Some(target) = scale_target(&object.id, &object.body).and_then(|id| catalog.index.get(&id))
+        for (at, profile) in profiles.iter().enumerate() {
+            if let Role::Autoscaler(id) = &profile.role
+                && let Some(target) = catalog.index.get(id)
             {
                 steps[*target].autoscaled = true;
             }
@@ -95,6 +105,12 @@ impl Step {
         steps
     }
 
+    /// The step of an object that is ordered just as this one's is.
+    pub(crate) fn with_object(&self, object: Object) -> Self {
+        let step = Self { object, ..self.clone() };
+        Self { hash: step.content_hash(), ..step }
+    }
+
     fn content_hash(&self) -> String {
         let Object { body, ignored, generated, secrecy, .. } = &self.object;
         let ciphertext = match secrecy {
@@ -102,9 +118,9 @@ impl Step {
             _ => None,
         };
         if ignored.is_empty() && generated.is_empty() && !self.autoscaled && ciphertext.is_none() {
-            return digest(body);
+            return body.digest();
         }
-        let mut stable = Value::clone(body);
+        let mut stable = body.unpack().into_owned();
         generated.iter().rev().for_each(|pointer| drop(remove_pointer(&mut stable, pointer)));
         digest(&json!([stable, ignored, generated, self.autoscaled, ciphertext]))
     }
@@ -126,8 +142,9 @@ pub fn scale_target(id: &ObjectId, body: &Value) -> Option<ObjectId> {
 fn restarts_with(catalog: &Catalog<'_>, at: usize, phase: Phase) -> Vec<usize> {
     let Object { id, component, .. } = &catalog.objects[at];
     let rolls = matches!(id.group_kind(), "Deployment.apps" | "DaemonSet.apps" | "StatefulSet.apps");
-    let pods =
-        catalog.pods[at].filter(|_| rolls && component.restart_on_change.unwrap_or(phase == Phase::Network));
-    let configuration = pods.map(|pods| pods.configuration()).unwrap_or_default();
-    configuration.into_iter().filter_map(|(kind, name)| catalog.find(kind, id.namespace(), name)).collect()
+    let pods = catalog
+        .workload(at)
+        .filter(|_| rolls && component.restart_on_change.unwrap_or(phase == Phase::Network));
+    let configuration = pods.into_iter().flat_map(|pods| &pods.configuration);
+    configuration.filter_map(|(kind, name)| catalog.find(kind, id.namespace(), name)).collect()
 }

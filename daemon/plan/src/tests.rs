@@ -18,19 +18,21 @@ spec:
       volumes: [{name: conf, hostPath: {path: /etc/cni/net.d/}}]
 ";
 
-pub(crate) fn plan_of(text: &str) -> Result<Plan, Problems> {
+pub(crate) fn objects_of(text: &str) -> Vec<Object> {
     let documents = yaml::parse("all.yaml", text, Dialect::Kubectl).unwrap().documents;
     let component = Arc::new(Component { name: "all".into(), ..Component::default() });
     let objects = documents.into_iter().map(|one| {
         Object::new(identify(&one.value, &one.origin).unwrap(), one.value, one.origin, component.clone())
     });
-    let subject = Subject {
-        revision: "r".into(),
-        scope: Scope::Cluster,
-        decommission: false,
-        facts: Default::default(),
-    };
-    Plan::new(subject, Desired { objects: objects.collect(), ..Desired::default() })
+    objects.collect()
+}
+
+pub(crate) fn subject() -> Subject {
+    Subject { revision: "r".into(), scope: Scope::Cluster, decommission: false, facts: Default::default() }
+}
+
+pub(crate) fn plan_of(text: &str) -> Result<Plan, Problems> {
+    Plan::new(subject(), Desired { objects: objects_of(text), ..Desired::default() })
 }
 
 fn object(api_version: &str, kind: &str, name: &str, rest: &str) -> String {

@@ -29,7 +29,7 @@ pub(crate) fn completed(source: &Object, mut body: Value, definition: Option<&Ob
         "Secret" => restore_string_data(source, &mut body),
         _ => {}
     }
-    let version = source.body["apiVersion"].text().rsplit('/').next().unwrap_or_default();
+    let version = source.body.api_version().rsplit('/').next().unwrap_or_default();
     let versions = definition.map_or(&[][..], |crd| crd.body["spec"]["versions"].items());
     if let Some(served) = versions.iter().find(|served| served["name"] == version) {
         follow_schema(&mut body, &served["schema"]["openAPIV3Schema"], &mut { SCHEMA_DEFAULT_BYTES });

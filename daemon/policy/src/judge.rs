@@ -66,7 +66,7 @@ impl Judge {
         let id = ObjectId::new(&format!("Cluster.{SPEC_GROUP}"), None, name);
         let (object, resources) =
             (Object::new(id, body, Origin::whole_file(""), Arc::default()), ["clusters".to_owned()]);
-        let mut request = Request::new(&object.id, &object.body, &resources, &self.surroundings);
+        let mut request = Request::new(&object.id, object.body.api_version(), &resources, &self.surroundings);
         request.source = Some(&object);
         let mut violations = Vec::new();
         for applied in
@@ -128,7 +128,7 @@ impl OfflineRules for Judge {
             let id = &object.id;
             let resources =
                 resources.entry(id.group_kind()).or_insert_with(|| self.surroundings.resources(id));
-            let mut request = Request::new(id, &object.body, resources, &self.surroundings);
+            let mut request = Request::new(id, object.body.api_version(), resources, &self.surroundings);
             request.source = Some(object);
             for applied in self.rules.iter().filter(|applied| applied.matches(&request, Operation::Create)) {
                 let failures = Trial { judge: self, applied, request: &request }.create();
@@ -149,8 +149,9 @@ impl OfflineRules for Judge {
 impl LiveRules for Judge {
     fn review(&self, write: &LiveWrite<'_>) -> Vec<Violation> {
         let resources = self.surroundings.resources(write.id);
-        let body = write.update.map_or(write.live, |(source, _)| &source.body);
-        let mut request = Request::new(write.id, body, &resources, &self.surroundings);
+        let api_version =
+            write.update.map_or(write.live["apiVersion"].text(), |(source, _)| source.body.api_version());
+        let mut request = Request::new(write.id, api_version, &resources, &self.surroundings);
         ((request.source, request.result), request.old) = (write.update.unzip(), Some(write.live));
         if write.is_confidential {
             // Even whether a selector matches would tell of its labels.
@@ -164,7 +165,7 @@ impl LiveRules for Judge {
         {
             // What does not depend on the live object was decided offline.
             let was_judged = write.update.is_some_and(|(source, _)| {
-                let mut offline = Request::new(write.id, body, &resources, &self.surroundings);
+                let mut offline = Request::new(write.id, api_version, &resources, &self.surroundings);
                 offline.source = Some(source);
                 [Operation::Create, Operation::Update]
                     .into_iter()

@@ -74,7 +74,8 @@ pub(crate) fn rules(files: &Files) -> Result<(Vec<Rule>, String), Problems> {
         };
         rules.extend(bindings.into_iter().map(rule));
     }
-    let digest = phasegate_manifest::digest(&objects.iter().map(|object| (*object.body).clone()).collect());
+    let digest =
+        phasegate_manifest::digest(&objects.iter().map(|object| object.body.unpack().into_owned()).collect());
     problems.into_inner().or((rules, digest))
 }
 

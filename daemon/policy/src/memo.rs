@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use phasegate_manifest::{Object, Secrecy};
+use phasegate_manifest::{Body, Object, Secrecy};
 use serde_json::Value;
 
 use crate::evaluate::Failure;
@@ -25,7 +25,7 @@ pub(crate) struct Inputs {
 }
 
 /// A body, by its address. The weak reference keeps the address from being used again, and frees the content.
-pub(crate) struct Identity(Weak<Value>, std::mem::Discriminant<Secrecy>);
+pub(crate) struct Identity(Weak<Body>, std::mem::Discriminant<Secrecy>);
 
 impl Identity {
     pub(crate) fn of(object: &Object) -> Self {

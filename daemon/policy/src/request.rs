@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use phasegate_manifest::{Json, Object, ObjectId, kinds};
+use phasegate_manifest::{Object, ObjectId, kinds};
 use phasegate_plan::normalised;
 use serde_json::{Value, json};
 
@@ -53,14 +53,14 @@ pub(crate) struct Request<'a> {
 impl<'a> Request<'a> {
     pub(crate) fn new(
         id: &'a ObjectId,
-        body: &'a Value,
+        api_version: &'a str,
         resources: &'a [String],
         surroundings: &'a Surroundings,
     ) -> Self {
         Self {
             id,
             group: id.group(),
-            version: body["apiVersion"].text().rsplit('/').next().unwrap_or_default(),
+            version: api_version.rsplit('/').next().unwrap_or_default(),
             resources,
             definition: surroundings.definition(id.group_kind()),
             source: None,

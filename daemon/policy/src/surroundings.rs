@@ -60,6 +60,6 @@ impl Surroundings {
 
     /// What the resource of an object may be called.
     pub(crate) fn resources(&self, id: &ObjectId) -> Vec<String> {
-        plurals(id, self.definition(id.group_kind()).map(|crd| &*crd.body))
+        plurals(id, self.definition(id.group_kind()).map(|crd| &**crd.body))
     }
 }

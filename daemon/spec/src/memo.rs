@@ -25,4 +25,9 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         drop(slots);
         slot.get_or_init(make).clone()
     }
+
+    /// `None` unless the work is done.
+    pub(crate) fn peek(&self, key: &K) -> Option<V> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(key)?.get().cloned()
+    }
 }

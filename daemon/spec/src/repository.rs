@@ -11,7 +11,7 @@ use crate::cluster::layers::Layers;
 use crate::cluster::stack::Stack;
 use crate::render::{self, Library};
 use crate::shape::suggestion;
-use crate::{ClusterSpec, Inputs, Render, listing};
+use crate::{ClusterSpec, Inputs, ParsedFiles, Render, listing};
 
 /// One revision of a repository. It remembers what it has read and rendered, so load another when files change.
 pub struct Repository {
@@ -28,6 +28,11 @@ struct ClusterFile {
 impl Repository {
     /// Fails if there is no cluster at all. A broken cluster fails only when it is asked for.
     pub fn load(files: Files) -> Result<Self, Problems> {
+        Self::load_after(files, ParsedFiles::default())
+    }
+
+    /// [`Self::load`], but a manifest whose text is as it was in another revision is not parsed again.
+    pub fn load_after(files: Files, earlier: ParsedFiles) -> Result<Self, Problems> {
         let mut clusters = BTreeMap::<String, ClusterFile>::new();
         for path in cluster_paths(&files)? {
             let mut content = SpecFile::read(&files, &path, Kind::Cluster).map(Arc::new);
@@ -55,7 +60,7 @@ impl Repository {
             let problem = Problem::new("the repository has no clusters/NAME.yaml");
             return Err(problem.remedy("directories within clusters/ are not read; check --repo and --path, or run `phasegate init`").into());
         }
-        Ok(Self { clusters, layers: Layers::find(&files)?, library: Library::new(files) })
+        Ok(Self { clusters, layers: Layers::find(&files)?, library: Library::new(files, earlier) })
     }
 
     /// Sorted, and with those whose file is broken.
@@ -83,6 +88,11 @@ impl Repository {
     /// What is wrong with the layers' files, whether or not a cluster uses them.
     pub fn layer_problems(&self) -> Vec<Problem> {
         self.layers.all().filter_map(Result::err).flat_map(|problems| problems.0).collect()
+    }
+
+    /// For [`Self::load_after`]. They grow as clusters are rendered.
+    pub fn parsed_files(&self) -> ParsedFiles {
+        self.library.manifests.own.clone()
     }
 
     /// The files that it was loaded from.

@@ -21,7 +21,7 @@ use page::{CLUSTER_LABEL, Content, RECORDS_PER_PAGE, SCOPE_LABEL};
 use crate::api::Request;
 use crate::discovery::Resource;
 use crate::identity::{create_state, state_collection};
-use crate::mirror::Query;
+use crate::query::Query;
 use crate::{Api, ClusterError, Identity};
 
 #[derive(Default)]
@@ -55,13 +55,28 @@ pub(crate) struct Inventory {
 impl Inventory {
     /// Refuses a cluster that was applied under another name.
     pub(crate) async fn load(api: &Api, identity: &Identity) -> Result<Self, ClusterError> {
-        let mut selector = format!("{SCOPE_LABEL}={}", page::scope_label(identity.scope));
-        if identity.scope == Scope::Provision {
-            selector += &format!(",{CLUSTER_LABEL}={}", identity.cluster);
-        }
-        let secrets = stored_pages(api, selector).await?;
+        let secrets = stored_pages(api, selector(identity)).await?;
         secrets.iter().try_for_each(|secret| refuse_other_cluster(api, &identity.cluster, secret))?;
         Self::from_pages(identity, &secrets)
+    }
+
+    /// Whether it is just as it was read or last saved.
+    pub(crate) fn is_as_stored(&self) -> bool {
+        self.is_whole && !self.is_in_doubt && !self.is_dirty()
+    }
+
+    /// Whether nobody has written, added or removed a page since. Only metadata is read.
+    pub(crate) async fn is_current(&self, api: &Api) -> Result<bool, ClusterError> {
+        let (mut unchanged, mut others) = (0, 0);
+        let compare = |secret: Value| {
+            let page = page::number(&self.identity, &secret).and_then(|number| self.pages.get(number));
+            let is_unchanged = page.is_some_and(|page| {
+                page.version.as_deref() == secret["metadata"]["resourceVersion"].as_str()
+            });
+            *if is_unchanged { &mut unchanged } else { &mut others } += 1;
+        };
+        Query { metadata_only: true, ..pages_query(selector(&self.identity)) }.list(api, compare).await?;
+        Ok(unchanged == self.pages.len() && others == 0)
     }
 
     /// From the first page alone.
@@ -227,12 +242,22 @@ async fn store(api: &Api, secret: Value) -> Result<String, ClusterError> {
     created.map(version)
 }
 
-async fn stored_pages(api: &Api, selector: String) -> Result<Vec<Value>, ClusterError> {
+fn selector(identity: &Identity) -> String {
+    let of_scope = format!("{SCOPE_LABEL}={}", page::scope_label(identity.scope));
+    match identity.scope {
+        Scope::Cluster => of_scope,
+        Scope::Provision => format!("{of_scope},{CLUSTER_LABEL}={}", identity.cluster),
+    }
+}
+
+fn pages_query(selector: String) -> Query {
     let (namespace, selector) = (Some(STATE_NAMESPACE.to_owned()), Some(("labelSelector", selector)));
-    let mut secrets = Vec::new();
     Query { namespace, selector, ..Query::all(&Resource::core("Secret", "secrets", true)) }
-        .list(api, |secret| secrets.push(secret))
-        .await?;
+}
+
+async fn stored_pages(api: &Api, selector: String) -> Result<Vec<Value>, ClusterError> {
+    let mut secrets = Vec::new();
+    pages_query(selector).list(api, |secret| secrets.push(secret)).await?;
     Ok(secrets)
 }
 

@@ -51,7 +51,7 @@ impl Run {
                 None => None,
             };
             let error = refusal.map(|text| safe_text(&self.plan, step, record, None, &text));
-            changes.extend(slot.change.clone().map(|change| Change { error, ..change }));
+            changes.extend(slot.change.clone().map(|change| Change { error, ..*change }));
         }
         Ok(changes)
     }

@@ -12,7 +12,7 @@ use super::failure::Setback;
 use crate::discovery::Resource;
 use crate::inventory::{Inventory, Neighbours};
 use crate::live::Tracking;
-use crate::mirror::Query;
+use crate::query::Query;
 use crate::{ClusterError, Session};
 
 /// An object that is left as it is, and what its live version refers to.

@@ -10,7 +10,7 @@ use super::examine::{Case, Finding, Verdict};
 use super::failure::Setback;
 use super::{Mode, Trust};
 use crate::api::Request;
-use crate::mirror::Query;
+use crate::query::Query;
 
 impl Case<'_> {
     pub(super) async fn update(
@@ -112,10 +112,8 @@ impl Case<'_> {
     /// Whether something outside the repository sets the replicas. `kubectl scale` is drift, not an autoscaler.
     async fn is_autoscaled(&self, live: &Value) -> Result<bool, Setback> {
         let (cx, step) = (self.cx, self.step());
-        if step.autoscaled
-            || !step.object.body["spec"]["replicas"].is_number()
-            || step.object.body["spec"]["replicas"] == live["spec"]["replicas"]
-        {
+        let replicas = step.object.body.unpack()["spec"]["replicas"].clone();
+        if step.autoscaled || !replicas.is_number() || replicas == live["spec"]["replicas"] {
             return Ok(false);
         }
         let scalers = Managers::of(live).scalers();

@@ -179,6 +179,7 @@ pub(super) fn safe_text(
     live: Option<&Value>,
     text: &str,
 ) -> String {
-    let versions: Vec<&Value> = [&*step.object.body].into_iter().chain(live).collect();
+    let body = step.object.body.unpack();
+    let versions: Vec<&Value> = [&*body].into_iter().chain(live).collect();
     redact(text, exposure(step, record), &versions, &plan.decrypted)
 }

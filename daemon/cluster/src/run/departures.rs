@@ -31,7 +31,8 @@ impl Leaving {
     /// Whether it is about to be deleted, and until then makes the write of a step fail.
     pub(super) fn obstructs(&self, step: &Step, rejection: Option<&Rejection>) -> bool {
         self.doomed().is_some_and(|live| {
-            holds_address_of(live, &step.object.body)
+            step.id().group_kind() == "Service"
+                && holds_address_of(live, &step.object.body.unpack())
                 && rejection.is_none_or(Rejection::is_about_a_taken_address)
                 || rejection.is_some_and(|one| one.blames(live))
         })

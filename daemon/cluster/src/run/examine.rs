@@ -52,7 +52,7 @@ pub(super) struct Case<'a> {
 }
 
 impl Case<'_> {
-    pub(super) async fn examine(self) -> Result<(usize, Finding), ClusterError> {
+    pub(super) async fn examine(self) -> Result<(usize, Box<Finding>), ClusterError> {
         let mut attempt = 0;
         loop {
             attempt += 1;
@@ -87,7 +87,7 @@ impl Case<'_> {
                 }
             }
             self.admit(&mut finding);
-            return Ok((self.at, finding));
+            return Ok((self.at, Box::new(finding)));
         }
     }
 

@@ -1,5 +1,6 @@
 //! The half of a pass that writes.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -176,9 +177,9 @@ impl Run {
 }
 
 /// A step that holds ciphertext in place of a value must never be written.
-pub(super) fn refuse_sealed<'a>(steps: impl Iterator<Item = &'a Step>) -> Result<(), Problems> {
+pub(super) fn refuse_sealed<'a>(steps: impl Iterator<Item = &'a Arc<Step>>) -> Result<(), Problems> {
     let sealed = steps.filter(|step| matches!(step.object.secrecy, Secrecy::Sealed { .. }));
-    let refusal = |step: &Step| -> Problem {
+    let refusal = |step: &Arc<Step>| -> Problem {
         step.object
             .origin
             .problem(format!("{} needs a value that is encrypted", step.id()))

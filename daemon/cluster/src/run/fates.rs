@@ -70,7 +70,7 @@ impl Run {
         let bystanders = Bystanders::new(self, session);
         let listed = &bystanders.neighbours().await?.listed;
         let uid = |step: &Step| Some(session.live.get(step.id())?.fingerprint.uid.clone());
-        let desired_uids: HashSet<_> = self.plan.steps.iter().filter_map(uid).collect();
+        let desired_uids: HashSet<_> = self.plan.steps.iter().filter_map(|step| uid(step)).collect();
         let mut own_fates = Vec::new();
         for (id, record, live) in open {
             let is_desired_uid = desired_uids.contains(live["metadata"]["uid"].text());

@@ -18,7 +18,8 @@ const TAKES_EFFECT_WITHIN: Duration = Duration::from_secs(5);
 impl Run {
     /// A rejection that this same commit may cure only makes the step unverified.
     pub(super) fn judge(&mut self, session: &Session, mode: Mode, at: usize) {
-        let Some(Finding { verdict: Verdict::Rejected(rejection), .. }) = &self.slots[at].finding else {
+        let Some(Finding { verdict: Verdict::Rejected(rejection), .. }) = self.slots[at].finding.as_deref()
+        else {
             return;
         };
         let (rejection, step) = (rejection.clone(), &self.plan.steps[at]);
@@ -88,7 +89,7 @@ impl Run {
             may_exist
                 && matches!(&finding.verdict, Verdict::Rejected(rejection) if rejection.cause != Cause::Premature)
         };
-        slot.finding.as_ref().is_some_and(is_rejected)
+        slot.finding.as_deref().is_some_and(is_rejected)
             && session.inventory.is_changed_in_git(&self.plan.steps[at])
     }
 }

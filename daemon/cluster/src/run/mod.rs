@@ -69,18 +69,18 @@ pub struct RunOptions {
     pub no_wait: bool,
 }
 
-/// The state of one step within a run.
+/// The state of one step within a run. Most steps have next to none, so what is large is boxed.
 #[derive(Default)]
 struct Slot {
     /// What is still to be done. `None` once the step is in place.
-    finding: Option<Finding>,
+    finding: Option<Box<Finding>>,
     /// The live object that the finding or the failure is about.
     basis: Option<Fingerprint>,
     failure: Option<Failure>,
     /// The dry run's rejection, where this same commit may cure it.
     excused: Option<Rejection>,
     /// What this run does or did to it.
-    change: Option<Change>,
+    change: Option<Box<Change>>,
     /// Whether this run has written it.
     written: bool,
     /// For a step that is in place and not yet proven.
@@ -172,7 +172,7 @@ impl Run {
         let mut done = Vec::new();
         for at in self.plan.in_order() {
             let slot = &mut self.slots[*at];
-            done.extend(slot.change.take_if(|_| slot.finding.is_none()));
+            done.extend(slot.change.take_if(|_| slot.finding.is_none()).map(|change| *change));
         }
         // While others are still to be deleted, they may be waiting for the finalizers of these.
         if self.leaving.values().all(|leaving| leaving.is_done || leaving.doomed().is_none()) {

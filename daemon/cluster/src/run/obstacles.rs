@@ -69,7 +69,7 @@ impl Run {
     async fn try_successor(&self, cx: Context<'_>, at: usize, holders: &[&Value]) -> Result<(), Setback> {
         let step = &cx.plan.steps[at];
         let is_write = |finding: &&Finding| matches!(finding.verdict, Verdict::Write);
-        let Some(finding) = self.slots[at].finding.as_ref().filter(is_write) else { return Ok(()) };
+        let Some(finding) = self.slots[at].finding.as_deref().filter(is_write) else { return Ok(()) };
         let mut body = Intent::new(step, None, &finding.circumstances).body;
         holders.iter().for_each(|holder| Intent::drop_node_ports(&mut body, holder));
         let path = cx.resource(step)?.path(step.api_version(), step.id());

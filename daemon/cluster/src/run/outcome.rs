@@ -39,7 +39,7 @@ impl Run {
             outcome.changes.extend(slot.change.clone().map(|change| Change {
                 verified: change.verified && error.is_none(),
                 error,
-                ..change
+                ..*change
             }));
             outcome.open.extend(open[*at].take());
         }

@@ -36,7 +36,7 @@ impl Run {
                 && (unproven.contains(&at)
                     || session.options.all_health && !self.is_healthy_now(&session.live, at))
         };
-        let needs_nodes = plan.steps.iter().enumerate().any(needs_nodes);
+        let needs_nodes = plan.steps.iter().map(AsRef::as_ref).enumerate().any(needs_nodes);
         session.live.track_nodes(needs_nodes).await?;
 
         // After a restart, nothing but their metadata is known. A Job may be gone by the time it is asked for.
@@ -44,7 +44,7 @@ impl Run {
         let matters = |at: &&usize| waits_for_all || plan.is_awaited(**at) || plan.steps[**at].is_job();
         let is_unread =
             |step: &&Step| session.live.get(step.id()).is_some_and(|seen| seen.sight == Sight::MetadataOnly);
-        let unread = unproven.iter().filter(matters).map(|at| &plan.steps[*at]).filter(is_unread);
+        let unread = unproven.iter().filter(matters).map(|at| &*plan.steps[*at]).filter(is_unread);
         read_whole(Context::new(session, &plan), unread.collect()).await?;
 
         self.slots.iter_mut().for_each(|slot| slot.health = None);

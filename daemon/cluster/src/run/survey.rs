@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use phasegate_manifest::Secrecy;
 use phasegate_plan::{Action, Record};
 use serde_json::Value;
@@ -89,12 +90,14 @@ impl Run {
         let cx = Context { lease: None, ..Context::new(session, &plan) };
         let absent = tracking::absent(cx, steps).await?;
         let bystanders = &super::bystanders::Bystanders::new(self, session);
-        let case = |at: &usize| {
-            let record = session.inventory.get(plan.steps[*at].id());
-            let restart = self.owed_restart(session, *at);
-            Case { cx, bystanders, mode, at: *at, record, is_absent: absent.contains(at), restart }.examine()
+        let case = |at: usize| {
+            let record = session.inventory.get(plan.steps[at].id());
+            let restart = self.owed_restart(session, at);
+            Case { cx, bystanders, mode, at, record, is_absent: absent.contains(&at), restart }.examine()
         };
-        let findings = cx.all(steps.iter().map(case).collect()).await?;
+        // A future takes kilobytes, so only those under way exist.
+        let findings: Vec<_> =
+            stream::iter(steps.to_vec()).map(case).buffer_unordered(cx.concurrency).try_collect().await?;
         let rejected = findings
             .iter()
             .filter(|(_, finding)| matches!(finding.verdict, Verdict::Rejected(_)))
@@ -104,7 +107,7 @@ impl Run {
         Ok(rejected)
     }
 
-    fn take_in(&mut self, session: &mut Session, at: usize, mut finding: Finding) {
+    fn take_in(&mut self, session: &mut Session, at: usize, mut finding: Box<Finding>) {
         let (step, slot) = (&self.plan.steps[at], &mut self.slots[at]);
         let id = step.id();
         let seen = session.live.get(id).map(|seen| seen.fingerprint.clone());
@@ -136,7 +139,7 @@ impl Run {
         let is_recreation =
             slot.change.as_ref().is_some_and(|change| change.action == Action::Recreate) && slot.written;
         if !is_recreation && (change.is_some() || !slot.written) {
-            slot.change = change;
+            slot.change = change.map(Box::new);
         }
         match (&finding.verdict, &finding.live) {
             (Verdict::Unchanged, Some(live)) => {

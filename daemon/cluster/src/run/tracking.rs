@@ -11,7 +11,7 @@ use super::Run;
 use super::context::Context;
 use crate::discovery::{Discovery, Resource};
 use crate::live::Tracking;
-use crate::mirror::Query;
+use crate::query::Query;
 use crate::{ClusterError, Session};
 
 /// Up to this many objects of a kind are looked up one by one, and more by a list.
@@ -77,7 +77,7 @@ impl Run {
 
     fn kinds(&self, session: &Session) -> Vec<Tracking> {
         let mut kinds: BTreeMap<&str, Tracking> = BTreeMap::new();
-        for step in &self.plan.steps {
+        for step in self.plan.steps.iter() {
             let Ok(resource) = session.discovery.resource(step.id().group_kind()) else { continue };
             let tracking = kinds.entry(step.id().group_kind()).or_insert_with(|| {
                 let mut tracking = Tracking::labelled(resource);

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::Pattern;
-use crate::{GroupKind, Json, LabelSelector, Origin, Problem, kinds, nearest};
+use crate::{GroupKind, Json, LabelSelector, Object, Origin, Problem, kinds, nearest};
 
 const FIELDS: [&str; 7] =
     ["group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector"];
@@ -93,6 +93,11 @@ impl Target {
             && self.matches_type(group, version, body["kind"].text())
             && self.matches_labels(body)
             && self.matches_namespace(namespace())
+    }
+
+    /// [`Self::matches`], reading the body only if the id does not rule it out.
+    pub fn matches_object(&self, Object { id, body, .. }: &Object) -> bool {
+        self.kind.matches(id.kind()) && self.matches_name(id.name()) && self.matches(&body.unpack())
     }
 
     pub fn matches_name(&self, name: &str) -> bool {

@@ -5,7 +5,7 @@ mod masking;
 
 use std::sync::Arc;
 
-use phasegate_manifest::{Json, ObjectId, Secrecy, remove_pointer, yaml};
+use phasegate_manifest::{Body, Json, ObjectId, Secrecy, remove_pointer, yaml};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -60,8 +60,8 @@ pub struct Change {
     /// What it does to a node's config, as in `changes file /etc/motd`.
     pub bootstrap: Vec<String>,
     /// Masked, and without what the server keeps for itself.
-    pub before: Option<Arc<Value>>,
-    pub after: Option<Arc<Value>>,
+    pub before: Option<Arc<Body>>,
+    pub after: Option<Arc<Body>>,
 }
 
 impl Change {
@@ -98,7 +98,8 @@ impl Change {
     pub fn showing(mut self, before: Option<&Value>, after: Option<&Value>, exposure: Exposure) -> Self {
         after.into_iter().for_each(|after| self.name_bootstrap_parts(before, after));
         let (before, after) = masking::mask(before.map(content), after.map(content), exposure);
-        Self { before: before.map(Arc::new), after: after.map(Arc::new), ..self }
+        let [before, after] = [before, after].map(|side| side.map(|side| Arc::new(side.into())));
+        Self { before, after, ..self }
     }
 
     /// Shows a step as git defines it, for an object that does not exist or whose live values may not be shown.
@@ -110,7 +111,7 @@ impl Change {
                 Self { after: Some(object.body.clone()), ..self }
             }
             exposure => {
-                let mut body = Value::clone(&object.body);
+                let mut body = object.body.unpack().into_owned();
                 for pointer in &object.generated {
                     phasegate_manifest::set_pointer(&mut body, pointer, "(generated)".into());
                 }
@@ -121,8 +122,8 @@ impl Change {
 
     /// A unified diff of the two sides as YAML, without file headers, after a comment for each part of a node's config.
     pub fn diff(&self) -> String {
-        let [before, after] =
-            [&self.before, &self.after].map(|side| side.as_deref().map(yaml::emit).unwrap_or_default());
+        let [before, after] = [&self.before, &self.after]
+            .map(|side| side.as_ref().map(|body| yaml::emit(&body.unpack())).unwrap_or_default());
         let parts: String = self.bootstrap.iter().map(|part| format!("# bootstrap: {part}\n")).collect();
         parts
             + &similar::TextDiff::from_lines(&before, &after)

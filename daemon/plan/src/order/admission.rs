@@ -1,10 +1,11 @@
 //! Webhooks, conversion webhooks and APIServices: who answers them, and which objects go through them.
 
-use phasegate_manifest::{Json, LabelSelector, Object};
+use phasegate_manifest::{Json, LabelSelector};
 use serde_json::{Value, json};
 
 use super::catalog::Catalog;
-use crate::names::{ADMISSION_GROUP, API_SERVICE, CRD, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
+use crate::names::{ADMISSION_GROUP, API_SERVICE};
+use crate::profile::Role;
 
 /// One place where the API server is told to call out.
 #[derive(Clone, Debug)]
@@ -27,10 +28,9 @@ pub(crate) fn registrations(catalog: &Catalog<'_>) -> Vec<Registration> {
         Registration { at, service, backends, covers, blocks_state: false }
     };
     let mut found = Vec::new();
-    for (at, Object { id, body, .. }) in catalog.objects.iter().enumerate() {
-        let spec = &body["spec"];
-        match id.group_kind() {
-            MUTATING_WEBHOOKS | VALIDATING_WEBHOOKS => {
+    for (at, (object, profile)) in catalog.objects.iter().zip(&catalog.profiles).enumerate() {
+        match &profile.role {
+            Role::Registration(body) if object.id.group_kind() != API_SERVICE => {
                 found.extend(body["webhooks"].items().iter().map(|hook| {
                     let webhook = Webhook::new(hook);
                     let registration = register(at, &hook["clientConfig"]["service"], &|other| {
@@ -39,14 +39,14 @@ pub(crate) fn registrations(catalog: &Catalog<'_>) -> Vec<Registration> {
                     Registration { blocks_state: webhook.blocks_state(), ..registration }
                 }))
             }
-            API_SERVICE if spec["service"].is_object() => {
+            Role::Registration(body) if body["spec"]["service"].is_object() => {
+                let spec = &body["spec"];
                 let served = format!("{}/{}", spec["group"].text(), spec["version"].text());
                 found.push(register(at, &spec["service"], &|other| {
-                    catalog.objects[other].body["apiVersion"] == served
+                    *catalog.profiles[other].api_version == served
                 }));
             }
-            CRD if spec["conversion"]["strategy"] == "Webhook" => {
-                let service = &spec["conversion"]["webhook"]["clientConfig"]["service"];
+            Role::Definition(definition) if let Some(service) = &definition.converter => {
                 found.push(register(at, service, &|other| catalog.definition(other) == Some(at)));
             }
             _ => {}
@@ -73,25 +73,24 @@ impl<'a> Webhook<'a> {
     }
 
     fn matches(&self, catalog: &Catalog<'_>, at: usize) -> bool {
-        let Object { id, body, .. } = &catalog.objects[at];
+        let id = &catalog.objects[at].id;
         // The API server never sends these to a webhook, so that a broken one can be repaired.
         if id.group() == ADMISSION_GROUP {
             return false;
         }
-        let plurals = crate::plurals(id, catalog.definition(at).map(|crd| &*catalog.objects[crd].body));
+        let definition = catalog.definition(at).and_then(|crd| catalog.profiles[crd].definition());
+        let plurals = definition.map_or_else(|| crate::plurals(id, None), |crd| vec![crd.plural.clone()]);
         if !plurals.iter().any(|plural| self.has_rule_for(id.group(), plural, id.namespace().is_some())) {
             return false;
         }
         let namespace = if id.group_kind() == "Namespace" { Some(id.name()) } else { id.namespace() };
         let namespace_labels = namespace.map(|name| {
-            let declared = catalog
-                .find("Namespace", None, name)
-                .map(|at| &catalog.objects[at].body["metadata"]["labels"]);
-            let mut labels = declared.filter(|labels| labels.is_object()).cloned().unwrap_or_default();
+            let declared = catalog.find("Namespace", None, name);
+            let mut labels = declared.map(|at| catalog.profiles[at].labels.to_map()).unwrap_or_default();
             labels["kubernetes.io/metadata.name"] = name.into();
             labels
         });
-        self.selects(namespace_labels.as_ref(), &body["metadata"]["labels"])
+        self.selects(namespace_labels.as_ref(), &catalog.profiles[at].labels.to_map())
     }
 
     fn blocks_state(&self) -> bool {

@@ -2,47 +2,47 @@
 
 use std::collections::HashMap;
 
-use phasegate_manifest::{GroupKind, Json, Object, ObjectId};
-use serde_json::Value;
+use phasegate_manifest::{Object, ObjectId};
 
-use crate::names::{CRD, RBAC_GROUP};
-use crate::pods::{Pods, references};
+use crate::profile::{Profile, Role, Workload};
 
 pub(crate) struct Catalog<'a> {
+    /// For their ids, components and origins. What their bodies say is in `profiles`.
     pub(crate) objects: &'a [Object],
-    pub(crate) pods: Vec<Option<Pods<'a>>>,
+    pub(crate) profiles: Vec<&'a Profile>,
     pub(crate) index: HashMap<ObjectId, usize>,
-    definitions: HashMap<GroupKind, usize>,
+    definitions: HashMap<&'a str, usize>,
     bindings_by_account: HashMap<(&'a str, &'a str), Vec<usize>>,
     by_namespace: HashMap<&'a str, Vec<usize>>,
 }
 
 impl<'a> Catalog<'a> {
-    pub(crate) fn new(objects: &'a [Object]) -> Self {
+    pub(crate) fn new(objects: &'a [Object], profiles: Vec<&'a Profile>) -> Self {
         let mut catalog = Self {
             objects,
-            pods: objects.iter().map(|object| Pods::of(&object.id, &object.body)).collect(),
+            profiles,
             index: objects.iter().enumerate().map(|(at, object)| (object.id.clone(), at)).collect(),
             definitions: HashMap::new(),
             bindings_by_account: HashMap::new(),
             by_namespace: HashMap::new(),
         };
-        for (at, Object { id, body, .. }) in objects.iter().enumerate() {
-            let namespace = id.namespace().unwrap_or_default();
-            catalog.by_namespace.entry(namespace).or_default().push(at);
-            if id.group_kind() == CRD {
-                catalog.definitions.insert(crate::defined_kind(body), at);
-            } else if id.group() == RBAC_GROUP {
-                for subject in
-                    body["subjects"].items().iter().filter(|subject| subject["kind"] == "ServiceAccount")
-                {
-                    let account =
-                        (subject["namespace"].as_str().unwrap_or(namespace), subject["name"].text());
-                    catalog.bindings_by_account.entry(account).or_default().push(at);
+        for (at, Object { id, .. }) in objects.iter().enumerate() {
+            catalog.by_namespace.entry(id.namespace().unwrap_or_default()).or_default().push(at);
+            match &catalog.profiles[at].role {
+                Role::Definition(definition) => _ = catalog.definitions.insert(definition.kind.as_str(), at),
+                Role::Binding(accounts) => {
+                    for (namespace, name) in accounts {
+                        catalog.bindings_by_account.entry((namespace, name)).or_default().push(at);
+                    }
                 }
+                _ => {}
             }
         }
         catalog
+    }
+
+    pub(crate) fn workload(&self, at: usize) -> Option<&'a Workload> {
+        self.profiles[at].workload()
     }
 
     pub(crate) fn find(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<usize> {
@@ -64,16 +64,13 @@ impl<'a> Catalog<'a> {
 
     /// What an object names, and for a workload the bindings of its account.
     pub(crate) fn references(&self, at: usize) -> Vec<usize> {
-        let Object { id, body, .. } = &self.objects[at];
-        let account = self.pods[at].map(|pods| (id.namespace().unwrap_or_default(), pods.account()));
+        let namespace = self.objects[at].id.namespace().unwrap_or_default();
+        let account = self.workload(at).map(|workload| (namespace, &*workload.account));
         let bindings =
             account.and_then(|account| self.bindings_by_account.get(&account)).into_iter().flatten();
         // A binding may be unchanged while its role is not, so the workload follows both.
-        let roles = bindings
-            .clone()
-            .flat_map(|binding| references(&self.objects[*binding].id, &self.objects[*binding].body));
-        let named =
-            references(id, body).into_iter().chain(roles).filter_map(|id| self.index.get(&id).copied());
+        let named = [&at].into_iter().chain(bindings.clone()).flat_map(|at| &self.profiles[*at].references);
+        let named = named.filter_map(|id| self.index.get(id).copied());
         named.chain(bindings.copied()).collect()
     }
 
@@ -85,15 +82,15 @@ impl<'a> Catalog<'a> {
 
     /// The Services that select a workload's pods.
     pub(crate) fn in_front_of(&self, workload: usize) -> impl Iterator<Item = usize> {
-        self.neighbours(workload)
-            .filter(move |at| self.objects[*at].id.group_kind() == "Service" && self.selects(*at, workload))
+        self.neighbours(workload).filter(move |at| self.selects(*at, workload))
     }
 
     /// Custom resources, such as Certificates, that have a controller make a Secret that the workload mounts.
     pub(crate) fn secret_makers(&self, workload: usize) -> impl Iterator<Item = usize> {
-        let mounted = self.pods[workload].map(Pods::configuration).unwrap_or_default();
+        let mounted = self.workload(workload).map_or(&[][..], |workload| &workload.configuration);
         self.neighbours(workload).filter(move |at| {
-            mounted.contains(&("Secret", self.objects[*at].body["spec"]["secretName"].text()))
+            let made = self.profiles[*at].secret_name.as_ref();
+            mounted.iter().any(|(kind, name)| *kind == "Secret" && Some(name) == made)
         })
     }
 
@@ -106,8 +103,7 @@ impl<'a> Catalog<'a> {
     }
 
     fn selects(&self, service: usize, workload: usize) -> bool {
-        let selector: &Value = &self.objects[service].body["spec"]["selector"];
-        let has_labels = |pods: Pods<'_>| selector.entries().all(|(key, value)| pods.labels[key] == *value);
-        selector.entries().next().is_some() && self.pods[workload].is_some_and(has_labels)
+        let Role::Service { selector, .. } = &self.profiles[service].role else { return false };
+        self.workload(workload).is_some_and(|workload| selector.select(&workload.labels))
     }
 }

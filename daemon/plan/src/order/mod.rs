@@ -6,10 +6,12 @@
 mod admission;
 pub(crate) mod catalog;
 mod cycles;
+mod graph;
 pub(crate) mod phases;
-pub(crate) mod waits;
+mod waits;
 
-pub(crate) use admission::{Registration, registrations};
+pub(crate) use admission::Registration;
+pub(crate) use graph::Graph;
 
 /// How far another object must have come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

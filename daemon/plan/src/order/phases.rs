@@ -1,12 +1,10 @@
 //! Each object's phase, by what it does and never by its name.
 
-use phasegate_manifest::{Json, Object};
-use serde_json::Value;
-
 use super::Registration;
 use super::catalog::Catalog;
+use crate::Phase;
 use crate::names::CRD;
-use crate::{Directives, Phase};
+use crate::profile::{Profile, Role};
 
 pub(crate) struct Placement {
     pub(crate) phases: Vec<(Phase, String)>,
@@ -16,15 +14,12 @@ pub(crate) struct Placement {
     pub(crate) dns: Vec<usize>,
 }
 
-pub(crate) fn place(
-    catalog: &Catalog<'_>,
-    directives: &[Directives],
-    registrations: &[Registration],
-) -> Placement {
+pub(crate) fn place(catalog: &Catalog<'_>, registrations: &[Registration]) -> Placement {
     let id = |at: usize| &catalog.objects[at].id;
-    let overridden =
-        |directives: &Directives| directives.phase.map(|phase| (phase, "its annotation says so".to_owned()));
-    let mut placer = Placer { catalog, phases: directives.iter().map(overridden).collect() };
+    let overridden = |profile: &&Profile| {
+        profile.directives.phase.map(|phase| (phase, "its annotation says so".to_owned()))
+    };
+    let mut placer = Placer { catalog, phases: catalog.profiles.iter().map(overridden).collect() };
     for at in catalog.of_kind(CRD) {
         placer.place(at, Phase::Crds, "it defines a kind".into());
     }
@@ -33,8 +28,10 @@ pub(crate) fn place(
     }
 
     // An annotation that moves an agent or DNS to a later phase also takes it out of the gate.
-    let within = |phase: Phase| move |at: &usize| directives[*at].phase.is_none_or(|chosen| chosen <= phase);
-    let is_agent = |at: &usize| catalog.pods[*at].is_some_and(|pods| pods.installs_cni_config());
+    let within = |phase: Phase| {
+        move |at: &usize| catalog.profiles[*at].directives.phase.is_none_or(|chosen| chosen <= phase)
+    };
+    let is_agent = |at: &usize| catalog.workload(*at).is_some_and(|pods| pods.installs_cni_config);
     let agents: Vec<_> =
         catalog.of_kind("DaemonSet.apps").filter(is_agent).filter(within(Phase::Network)).collect();
     for at in &agents {
@@ -83,7 +80,7 @@ impl Placer<'_> {
                 self.place(named, phase, format!("{id} needs it"));
             }
         }
-        if catalog.pods[at].is_some() {
+        if catalog.workload(at).is_some() {
             for service in catalog.in_front_of(at) {
                 self.phases[service].get_or_insert_with(|| (phase, format!("it selects the pods of {id}")));
             }
@@ -93,33 +90,19 @@ impl Placer<'_> {
 
 /// An operator, kube-proxy, a cloud controller or node-local DNS, but not a node exporter or an ingress.
 fn is_companion(catalog: &Catalog<'_>, at: usize, agents: &[usize]) -> bool {
-    let Some(pods) = catalog.pods[at].filter(|pods| pods.on_host_network()) else { return false };
+    let Some(pods) = catalog.workload(at).filter(|pods| pods.on_host_network) else { return false };
     let id = &catalog.objects[at].id;
-    let starts_early = |toleration: &Value| match toleration["key"].text() {
-        "node.cloudprovider.kubernetes.io/uninitialized" | "node.kubernetes.io/network-unavailable" => true,
-        // Most DaemonSets tolerate everything, so this says something only of other workloads.
-        "" | "node.kubernetes.io/not-ready" => {
-            id.kind() != "DaemonSet" && toleration["effect"] != "NoExecute"
-        }
-        _ => false,
-    };
     id.namespace() == Some("kube-system")
         || agents.iter().any(|agent| catalog.objects[*agent].id.namespace() == id.namespace())
-        || pods.tolerations().iter().any(starts_early)
+        || pods.starts_early
 }
 
-/// The kubelet is given DNS's address ahead of time, so its Service is pinned or is the one in `kube-system`.
 fn dns_workloads(catalog: &Catalog<'_>) -> Vec<usize> {
-    let has_53 = |ports: &Value, field: &str| ports.items().iter().any(|port| port[field] == 53);
-    let is_dns_service = |at: &usize| {
-        let Object { id, body, .. } = &catalog.objects[*at];
-        let pinned = !matches!(body["spec"]["clusterIP"].text(), "" | "None");
-        has_53(&body["spec"]["ports"], "port") && (pinned || id.namespace() == Some("kube-system"))
-    };
+    let is_dns_service =
+        |at: &usize| matches!(catalog.profiles[*at].role, Role::Service { is_dns: true, .. });
     let listens_on_53 = |at: &usize| {
         catalog.objects[*at].id.namespace() == Some("kube-system")
-            && catalog.pods[*at]
-                .is_some_and(|pods| pods.containers().any(|one| has_53(&one["ports"], "containerPort")))
+            && catalog.workload(*at).is_some_and(|pods| pods.listens_on_53)
     };
     let mut found: Vec<_> =
         catalog.of_kind("Service").filter(is_dns_service).flat_map(|at| catalog.behind(at)).collect();

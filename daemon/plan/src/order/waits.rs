@@ -7,29 +7,28 @@ use phasegate_manifest::{Location, Problem, Problems, nearest};
 use super::catalog::Catalog;
 use super::phases::Placement;
 use super::{Gate, Registration, Rule, Until, Wait, cycles};
+use crate::Phase;
 use crate::directives::annotation_origin;
 use crate::names::{CRD, DEPENDS_ON};
-use crate::{Directives, Phase};
 
 /// Every node's waits, without a cycle.
-pub(crate) struct Graph {
+pub(crate) struct Waits {
     pub(crate) gates: Vec<Gate>,
     pub(crate) waits: Vec<Vec<Wait>>,
 }
 
 pub(crate) fn infer(
     catalog: &Catalog<'_>,
-    directives: &[Directives],
     placement: &Placement,
     registrations: &[Registration],
-) -> Result<Graph, Problems> {
-    let graph = Graph { gates: Vec::new(), waits: vec![Vec::new(); catalog.objects.len()] };
+) -> Result<Waits, Problems> {
+    let graph = Waits { gates: Vec::new(), waits: vec![Vec::new(); catalog.objects.len()] };
     let mut builder = Builder { catalog, graph, declared_at: HashMap::new() };
     builder.crds_first(placement);
     builder.pod_network(placement);
-    builder.references(directives);
+    builder.references();
     builder.backends(registrations);
-    builder.declared(directives)?;
+    builder.declared()?;
     for waits in &mut builder.graph.waits {
         waits.sort_unstable();
         waits.dedup();
@@ -42,7 +41,7 @@ pub(crate) fn infer(
 
 struct Builder<'a> {
     catalog: &'a Catalog<'a>,
-    graph: Graph,
+    graph: Waits,
     declared_at: HashMap<(usize, usize), Location>,
 }
 
@@ -94,20 +93,20 @@ impl Builder<'_> {
             self.gate("the CNI's node agent is ready".into(), healthy(placement.agents.iter().copied()));
         let dns = self.gate("cluster DNS is ready".into(), healthy(placement.dns.iter().copied()));
         for (at, (phase, _)) in placement.phases.iter().enumerate() {
-            if self.catalog.pods[at].is_some_and(|pods| !pods.on_host_network()) {
+            if self.catalog.workload(at).is_some_and(|pods| !pods.on_host_network) {
                 self.behind_gate(at, Rule::PodNetwork, cni);
                 self.behind_gate(at, Rule::ClusterDns, dns.filter(|_| *phase == Phase::Workloads));
             }
         }
     }
 
-    fn references(&mut self, directives: &[Directives]) {
+    fn references(&mut self) {
         let catalog = self.catalog;
-        for (at, directives) in directives.iter().enumerate() {
+        for (at, profile) in catalog.profiles.iter().enumerate() {
             if let Some(namespace) = catalog.namespace(at) {
                 self.wait(at, Rule::Namespace, namespace, Until::Written);
             }
-            let owner = directives.owner.as_ref().and_then(|owner| catalog.index.get(owner).copied());
+            let owner = profile.directives.owner.as_ref().and_then(|owner| catalog.index.get(owner).copied());
             for named in catalog.references(at).into_iter().chain(owner) {
                 self.wait(at, Rule::Reference, named, Until::Written);
             }
@@ -133,13 +132,13 @@ impl Builder<'_> {
         }
     }
 
-    fn declared(&mut self, directives: &[Directives]) -> Result<(), Problems> {
+    fn declared(&mut self) -> Result<(), Problems> {
         let catalog = self.catalog;
         let mut problems = Problems::default();
         let mut component_gates: HashMap<&str, Option<usize>> = HashMap::new();
         for (at, object) in catalog.objects.iter().enumerate() {
             let mut declared = Vec::new();
-            for id in directives[at].depends_on.iter().chain(&object.after) {
+            for id in catalog.profiles[at].directives.depends_on.iter().chain(&object.after) {
                 let location = annotation_origin(object, DEPENDS_ON).location();
                 match catalog.index.get(id) {
                     Some(other) => declared.push((*other, location)),

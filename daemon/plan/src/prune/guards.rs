@@ -108,7 +108,7 @@ pub(super) fn held(plan: &Plan, departure: &Departure<'_>) -> Option<Hold> {
 /// For a Namespace or a CRD, the first desired object that would go with it.
 fn holds_desired(plan: &Plan, id: &ObjectId, live: &Value) -> Option<Hold> {
     let contents = Contents::of(id, live)?;
-    plan.steps.iter().map(Step::id).find(|other| contents.include(other)).cloned().map(Hold::Holds)
+    plan.steps.iter().map(|step| step.id()).find(|other| contents.include(other)).cloned().map(Hold::Holds)
 }
 
 /// Why an object may not be deleted in order to be created again.

@@ -83,7 +83,8 @@ impl Danger {
 }
 
 pub(super) fn of_change(change: &Change) -> Vec<Danger> {
-    let [before, after] = [&change.before, &change.after].map(|side| side.as_deref().unwrap_or(&Value::Null));
+    let [before, after] =
+        [&change.before, &change.after].map(|side| side.as_ref().map_or(&Value::Null, |body| &***body));
     let note = change.note.clone().unwrap_or_default();
     let mut found = Vec::new();
     match change.rejection() {

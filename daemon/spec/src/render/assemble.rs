@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use phasegate_manifest::{Desired, GroupKind, Json, Object, Problem, Problems, Secrecy, digest};
+use phasegate_manifest::{Desired, Object, Problem, Problems, Secrecy, digest};
 use serde_json::json;
 
 use super::built::Built;
@@ -14,8 +14,10 @@ use crate::cluster::component::ComponentSpec;
 use crate::cluster::rules::Rules;
 
 pub(super) fn assemble(builds: &[(&ComponentSpec, Arc<Built>)], rules: &Rules) -> Result<Desired, Problems> {
-    let is_namespaced: HashMap<_, _> =
-        builds.iter().flat_map(|(_, built)| built.crds()).filter_map(scope).collect();
+    let definitions = builds.iter().flat_map(|(_, built)| &built.definitions);
+    let is_namespaced: HashMap<_, _> = definitions
+        .filter_map(|definition| Some((definition.kind.as_str(), definition.is_namespaced?)))
+        .collect();
     let mut desired = Desired { confirmations: rules.confirmations.clone(), ..Desired::default() };
     let count = builds.iter().map(|(_, built)| built.drafts.len()).sum();
     desired.objects.reserve(count);
@@ -35,7 +37,7 @@ pub(super) fn assemble(builds: &[(&ComponentSpec, Arc<Built>)], rules: &Rules) -
         for (selector, effect) in &rules.effects {
             let selected = built.select(selector);
             let rematched =
-                moved.iter().filter(|index| selector.target.matches(&drafts[**index].object.body));
+                moved.iter().filter(|index| selector.target.matches_object(&drafts[**index].object));
             let indexes: Vec<_> =
                 selected.iter().filter(|index| !moved.contains(index)).chain(rematched).collect();
             indexes.into_iter().for_each(|index| effect.apply(&mut drafts[*index].object));
@@ -55,12 +57,6 @@ pub(super) fn assemble(builds: &[(&ComponentSpec, Arc<Built>)], rules: &Rules) -
         }
     }
     problems.or(desired)
-}
-
-fn scope(crd: &Draft) -> Option<(GroupKind, bool)> {
-    let spec = &crd.object.body["spec"];
-    let kind = GroupKind::new(spec["group"].text(), spec["names"]["kind"].text());
-    Some((kind, spec["scope"].as_str()? != "Cluster"))
 }
 
 /// Two equal definitions are one object.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use phasegate_manifest::{Problem, Redactor, kinds};
+use phasegate_manifest::{GroupKind, Json, Problem, Redactor, kinds};
 
 use super::draft::Draft;
 use crate::cluster::rules::Selector;
@@ -17,17 +17,38 @@ pub(super) struct Built {
     pub(super) produced: usize,
     /// Indexes of the drafts whose kind is not built in. Their namespace may yet change.
     pub(super) custom: Vec<usize>,
-    crds: Vec<usize>,
+    pub(super) definitions: Vec<Definition>,
     selected: Memo<String, Arc<[usize]>>,
+}
+
+/// What other components need to know of a CRD.
+pub(super) struct Definition {
+    pub(super) kind: GroupKind,
+    pub(super) is_namespaced: Option<bool>,
+    /// What it adds to a chart's `.Capabilities.APIVersions`.
+    pub(super) api_versions: Vec<String>,
+}
+
+impl Definition {
+    fn of(crd: &Draft) -> Self {
+        let spec = &crd.object.body.unpack()["spec"];
+        let (group, kind) = (spec["group"].text(), spec["names"]["kind"].text());
+        let served = spec["versions"].items().iter().filter(|version| version["served"] != false);
+        let apis = served.map(|version| format!("{group}/{}", version["name"].text()));
+        Self {
+            kind: GroupKind::new(group, kind),
+            is_namespaced: spec["scope"].as_str().map(|scope| scope != "Cluster"),
+            api_versions: apis.flat_map(|api| [format!("{api}/{kind}"), api]).collect(),
+        }
+    }
 }
 
 impl Built {
     pub(super) fn new(drafts: Vec<Draft>, warnings: Vec<Problem>, produced: usize) -> Self {
-        let indexes =
-            |is_wanted: fn(&Draft) -> bool| (0..drafts.len()).filter(|at| is_wanted(&drafts[*at])).collect();
+        let is_custom = |at: &usize| kinds::is_namespaced(drafts[*at].object.id.group_kind()).is_none();
         Self {
-            custom: indexes(|draft| kinds::is_namespaced(draft.object.id.group_kind()).is_none()),
-            crds: indexes(Draft::is_crd),
+            custom: (0..drafts.len()).filter(is_custom).collect(),
+            definitions: drafts.iter().filter(|draft| draft.is_crd()).map(Definition::of).collect(),
             drafts,
             decrypted: Redactor::default(),
             warnings,
@@ -36,13 +57,13 @@ impl Built {
         }
     }
 
-    pub(super) fn crds(&self) -> impl Iterator<Item = &Draft> {
-        self.crds.iter().map(|index| &self.drafts[*index])
+    pub(super) fn api_versions(&self) -> impl Iterator<Item = String> {
+        self.definitions.iter().flat_map(|definition| &definition.api_versions).cloned()
     }
 
     /// Indexes of the drafts that a rule's target matches.
     pub(super) fn select(&self, selector: &Selector) -> Arc<[usize]> {
-        let matches = |index: &usize| selector.target.matches(&self.drafts[*index].object.body);
+        let matches = |index: &usize| selector.target.matches_object(&self.drafts[*index].object);
         self.selected.get(&selector.key, || (0..self.drafts.len()).filter(matches).collect())
     }
 }

@@ -1,7 +1,5 @@
 //! Where two values differ.
 
-use std::sync::Arc;
-
 use phasegate_manifest::{Object, escape_pointer};
 use serde_json::Value;
 
@@ -25,11 +23,13 @@ pub(super) fn pointers(a: &Value, b: &Value) -> Vec<String> {
     }
 }
 
+/// [`pointers`] for two objects.
+pub(super) fn between(a: &Object, b: &Object) -> Vec<String> {
+    if a.body == b.body { Vec::new() } else { pointers(&a.body.unpack(), &b.body.unpack()) }
+}
+
 /// A field in which two definitions of an object differ, other than one that a chart makes up.
 pub(super) fn first(a: &Object, b: &Object) -> Option<String> {
-    if Arc::ptr_eq(&a.body, &b.body) {
-        return None;
-    }
     let is_made_up = |pointer: &String| a.generated.contains(pointer) && b.generated.contains(pointer);
-    pointers(&a.body, &b.body).into_iter().find(|pointer| !is_made_up(pointer))
+    between(a, b).into_iter().find(|pointer| !is_made_up(pointer))
 }

@@ -1,8 +1,10 @@
 //! An object on its way through a build, and the namespace it belongs in.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use phasegate_manifest::{Document, Json, Object, ObjectId, Problem, Problems, identify, kinds, resources};
+use phasegate_manifest::{
+    Component, Document, Object, ObjectId, Problem, Problems, identify, kinds, resources,
+};
 use serde_json::Value;
 
 use super::helm::Hook;
@@ -14,6 +16,8 @@ const SERVER_ANNOTATIONS: [&str; 3] = [
     "deployment.kubernetes.io/revision",
     "deprecated.daemonset.template.generation",
 ];
+
+static NO_COMPONENT: LazyLock<Arc<Component>> = LazyLock::new(Arc::default);
 
 /// Its body is shared until something changes it. Its component is filled in last.
 #[derive(Clone)]
@@ -37,10 +41,19 @@ impl Draft {
         let id = identify(&value, &origin)?;
         strip_server_fields(&mut value);
         let names_namespace = id.namespace().is_some();
-        let mut draft =
-            Self { object: Object::new(id, value, origin, Arc::default()), names_namespace, hook: None };
-        draft.place(namespace);
-        Ok(draft)
+        let wanted = home(&id, names_namespace, kinds::is_namespaced(id.group_kind()), namespace);
+        let id = put_in(wanted, &id, &mut value);
+        Ok(Self { object: Object::new(id, value, origin, NO_COMPONENT.clone()), names_namespace, hook: None })
+    }
+
+    /// Gives it a patched body, which has the id `id`.
+    pub(super) fn replace(&mut self, id: ObjectId, mut body: Value, namespace: Option<&str>) {
+        if id.namespace() != self.object.id.namespace() {
+            self.names_namespace = id.namespace().is_some();
+        }
+        let wanted = home(&id, self.names_namespace, kinds::is_namespaced(id.group_kind()), namespace);
+        self.object.id = put_in(wanted, &id, &mut body);
+        self.object.body = Arc::new(body.into());
     }
 
     /// Puts the object in a component's namespace, as far as its kind is built in.
@@ -49,26 +62,44 @@ impl Draft {
     }
 
     pub(super) fn place_as(&mut self, is_namespaced: Option<bool>, namespace: Option<&str>) {
-        let Object { id, body, .. } = &mut self.object;
-        let wanted = match is_namespaced {
-            Some(false) => None,
-            _ if self.names_namespace => return,
-            Some(true) => namespace.or(Some("default")),
-            None => namespace,
-        };
-        if body["metadata"].get("namespace").map(Json::text) == wanted {
-            return;
+        if home(&self.object.id, self.names_namespace, is_namespaced, namespace) != self.object.id.namespace()
+        {
+            let id = self.object.id.clone();
+            let wanted = home(&id, self.names_namespace, is_namespaced, namespace);
+            self.object.id = self.object.edit(|body| put_in(wanted, &id, body));
         }
-        if let Some(metadata) = Arc::make_mut(body)["metadata"].as_object_mut() {
-            metadata.remove("namespace");
-            metadata.extend(wanted.map(|wanted| ("namespace".to_owned(), wanted.into())));
-        }
-        *id = ObjectId::new(id.group_kind(), wanted, id.name());
     }
 
     pub(super) fn is_crd(&self) -> bool {
         self.object.id.group_kind() == "CustomResourceDefinition.apiextensions.k8s.io"
     }
+}
+
+/// The namespace that an object belongs in, given its component's.
+fn home<'a>(
+    id: &'a ObjectId,
+    names_namespace: bool,
+    is_namespaced: Option<bool>,
+    namespace: Option<&'a str>,
+) -> Option<&'a str> {
+    match is_namespaced {
+        Some(false) => None,
+        _ if names_namespace => id.namespace(),
+        Some(true) => namespace.or(Some("default")),
+        None => namespace,
+    }
+}
+
+/// Returns the id that the object then has.
+fn put_in(namespace: Option<&str>, id: &ObjectId, body: &mut Value) -> ObjectId {
+    if namespace.is_some() && namespace == id.namespace() {
+        return id.clone();
+    }
+    if let Some(metadata) = body["metadata"].as_object_mut() {
+        metadata.remove("namespace");
+        metadata.extend(namespace.map(|namespace| ("namespace".to_owned(), namespace.into())));
+    }
+    ObjectId::new(id.group_kind(), namespace, id.name())
 }
 
 /// So that the output of `kubectl get -o yaml` can be committed as it is.

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use phasegate_manifest::vendor::Vendored;
 use phasegate_manifest::yaml::{Dialect, Parsed};
-use phasegate_manifest::{Files, Problem, Problems, RepoPath};
+use phasegate_manifest::{Files, Problem, RepoPath};
 
 use super::cache::Cache;
-use super::manifests::{Manifest, Units};
+use super::manifest_file::{Manifests, ParsedFiles};
+use super::manifests::Units;
 use crate::memo::Memo;
 use crate::substitute::Templates;
 
@@ -16,19 +17,19 @@ pub(crate) struct Library {
     pub(crate) templates: Templates,
     pub(crate) vendored: Vendored,
     pub(super) listings: Memo<RepoPath, Result<Units, Problem>>,
-    pub(super) manifests: Memo<RepoPath, Result<Arc<Manifest>, Problems>>,
+    pub(crate) manifests: Manifests,
     pub(super) builds: Cache,
     parsed: Memo<(RepoPath, u8), Result<Arc<Parsed>, Problem>>,
 }
 
 impl Library {
-    pub(crate) fn new(files: Files) -> Self {
+    pub(crate) fn new(files: Files, earlier: ParsedFiles) -> Self {
         Self {
             vendored: Vendored::new(&files),
+            manifests: Manifests::new(files.clone(), earlier),
             files,
             templates: Templates::default(),
             listings: Memo::default(),
-            manifests: Memo::default(),
             builds: Cache::default(),
             parsed: Memo::default(),
         }

@@ -1,5 +1,7 @@
 //! A component's `path`: a file, a directory of them, or a kustomization.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::slice;
 use std::sync::Arc;
 
@@ -11,31 +13,20 @@ use phasegate_manifest::{
 
 use super::build::Build;
 use super::draft::Draft;
+use super::manifest_file::Piece;
 use super::{Library, kustomize, too_many_objects};
 use crate::cluster::component::Substitution;
-use crate::substitute::{Results, holds_expression};
-use crate::{listing, sops};
+use crate::listing;
 
 /// The manifest files and kustomizations that a path means, each with whether it is a kustomization.
 pub(super) type Units = Arc<[(RepoPath, bool)]>;
 
-/// A file, parsed once for all clusters.
-pub(super) struct Manifest {
-    pieces: Vec<Piece>,
-    warnings: Vec<Problem>,
-}
-
-enum Piece {
-    /// The same in every cluster, but for the component's namespace.
-    Fixed(Box<Draft>),
-    /// A document with expressions, and what it became in other clusters.
-    Template(Document, Results<Vec<Draft>>),
-    /// Neighbours, since one MAC may span them.
-    Encrypted(Vec<Document>),
-}
-
 pub(super) fn read(build: &Build, path: &RepoPath) -> Result<Vec<Draft>, Problems> {
     let units = units(build.job.library, path)?;
+    if build.job.component.substitution != Substitution::Envsubst {
+        let files = units.iter().filter(|(_, is_kustomization)| !is_kustomization).map(|(file, _)| file);
+        build.job.library.manifests.read_ahead(files, build.namespace());
+    }
     let (mut drafts, mut problems) = (Vec::new(), Problems::default());
     for (unit, is_kustomization) in units.iter() {
         let read = if *is_kustomization { kustomize::build(build, unit) } else { file(build, unit) };
@@ -62,16 +53,18 @@ fn list(files: &Files, path: &RepoPath) -> Result<Vec<(RepoPath, bool)>, Problem
         Some(FileKind::File) => return Ok(vec![(path.clone(), false)]),
         Some(FileKind::Directory) => {}
     }
+    let kustomizations = RefCell::new(HashSet::new());
     let is_unit = |directory: &RepoPath| {
         let (chart, is_kustomization) = (directory.join("Chart.yaml")?, is_kustomization(files, directory)?);
         if !is_kustomization && files.kind(&chart)?.is_some() {
             let problem = Problem::at(Location::file(chart), "this is a Helm chart, not a manifest");
             return Err(problem.remedy(format!("give it a component with `helm: {{chart: {directory}}}`")));
         }
+        kustomizations.borrow_mut().extend(is_kustomization.then(|| directory.clone()));
         Ok(is_kustomization)
     };
     let found = listing::yaml_files(files, path, &is_unit)?.into_iter();
-    found.map(|unit| Ok((unit.clone(), files.kind(&unit)? == Some(FileKind::Directory)))).collect()
+    Ok(found.map(|unit| (unit.clone(), kustomizations.borrow().contains(&unit))).collect())
 }
 
 fn is_kustomization_file(path: &RepoPath) -> bool {
@@ -83,7 +76,7 @@ fn file(build: &Build, path: &RepoPath) -> Result<Vec<Draft>, Problems> {
     if build.job.component.substitution == Substitution::Envsubst {
         return Draft::all(build.documents(path, Dialect::Kubectl)?, namespace);
     }
-    let manifest = library.manifests.get(path, || parse(&library.files, path, namespace).map(Arc::new))?;
+    let manifest = library.manifests.get(path, namespace)?;
     build.warn(manifest.warnings.iter().cloned());
     let (mut drafts, mut problems) = (Vec::new(), Problems::default());
     let open = |documents: &[Document]| {
@@ -102,30 +95,4 @@ fn file(build: &Build, path: &RepoPath) -> Result<Vec<Draft>, Problems> {
     }
     drafts.iter_mut().for_each(|draft| draft.place(namespace));
     problems.or(drafts)
-}
-
-/// `namespace` is that of the first component to ask, so that usually no body is ever copied.
-fn parse(files: &Files, path: &RepoPath, namespace: Option<&str>) -> Result<Manifest, Problems> {
-    let parsed = files.read_yaml(path, Dialect::Kubectl)?;
-    let (mut pieces, mut problems) = (Vec::new(), Problems::default());
-    for document in parsed.documents {
-        if document.value["apiVersion"]
-            .as_str()
-            .is_some_and(|api| api.starts_with("kustomize.config.k8s.io/"))
-        {
-            let problem = document.origin.problem("this is a kustomization, which kustomize would not find");
-            problems.push(problem.remedy("name the file exactly kustomization.yaml"));
-        } else if sops::is_encrypted(&document.value) {
-            match pieces.last_mut() {
-                Some(Piece::Encrypted(documents)) => documents.push(document),
-                _ => pieces.push(Piece::Encrypted(vec![document])),
-            }
-        } else if holds_expression(&document.value) {
-            pieces.push(Piece::Template(document, Results::default()));
-        } else {
-            let drafts = problems.collect(Draft::all(vec![document], namespace));
-            pieces.extend(drafts.into_iter().flatten().map(|draft| Piece::Fixed(Box::new(draft))));
-        }
-    }
-    problems.or(Manifest { pieces, warnings: parsed.warnings })
 }

@@ -1,7 +1,5 @@
 //! `imageMirror`: every image of a cluster, pulled from one registry.
 
-use std::sync::Arc;
-
 use phasegate_manifest::{Json, Object, Origin, Problem, escape_pointer, set_pointer};
 use serde_json::Value;
 
@@ -28,10 +26,12 @@ impl Mirror {
     pub(super) fn apply(&self, object: &mut Object) {
         let mut moves = Vec::new();
         if object.id.kind() != "CustomResourceDefinition" {
-            self.find(&object.body, &mut String::new(), &mut moves);
+            self.find(&object.body.unpack(), &mut String::new(), &mut moves);
         }
-        for (pointer, image) in moves {
-            set_pointer(Arc::make_mut(&mut object.body), &pointer, image.into());
+        if !moves.is_empty() {
+            object.edit(|body| {
+                moves.into_iter().for_each(|(at, image)| _ = set_pointer(body, &at, image.into()))
+            });
         }
     }
 

@@ -13,6 +13,7 @@ mod draft;
 pub(crate) mod helm;
 pub(crate) mod kustomize;
 mod library;
+mod manifest_file;
 mod manifests;
 mod mirror;
 mod patches;
@@ -27,6 +28,7 @@ use phasegate_manifest::{ChartRenderer, Desired, Origin, Problem, Problems, limi
 use self::build::Job;
 use self::built::Built;
 pub(crate) use self::library::Library;
+pub use self::manifest_file::ParsedFiles;
 pub(crate) use self::mirror::Mirror;
 use crate::cluster::component::{ComponentSpec, Source};
 use crate::substitute::Budget;
@@ -100,15 +102,13 @@ fn build_all<'a>(
     }
     let known: BTreeSet<String> = match charts.is_empty() {
         true => BTreeSet::new(),
-        false => collected.builds.iter().flat_map(|(_, built)| helm::api_versions(built)).collect(),
+        false => collected.builds.iter().flat_map(|(_, built)| built.api_versions()).collect(),
     };
     let first: Vec<_> = charts.iter().map(|chart| build(chart, known.clone())).collect();
     for (index, chart) in charts.iter().enumerate() {
         let rest = first.iter().enumerate().filter(|(other, _)| *other != index);
         let mut all = known.clone();
-        all.extend(
-            rest.filter_map(|(_, built)| built.as_ref().ok()).flat_map(|built| helm::api_versions(built)),
-        );
+        all.extend(rest.filter_map(|(_, built)| built.as_ref().ok()).flat_map(|built| built.api_versions()));
         collected.add(spec, chart, if all == known { first[index].clone() } else { build(chart, all) })?;
     }
     collected.builds.sort_by(|(a, _), (b, _)| a.planned.name.cmp(&b.planned.name));

@@ -1,7 +1,5 @@
 //! A component's `patches`.
 
-use std::sync::Arc;
-
 use phasegate_manifest::patch::{Patch, Patched, Target};
 use phasegate_manifest::yaml::{Dialect, measure};
 use phasegate_manifest::{Document, Json, Object, Origin, Problem, Problems, RepoPath, identify};
@@ -72,7 +70,7 @@ fn apply_one(
 ) -> Result<(), Problem> {
     let (mut has_matched, mut failure) = (false, None);
     drafts.retain_mut(|draft| {
-        if failure.is_some() || !target.matches(&draft.object.body) {
+        if failure.is_some() || !target.matches_object(&draft.object) {
             return true;
         }
         has_matched = true;
@@ -81,7 +79,7 @@ fn apply_one(
     if !has_matched {
         let is_close = |draft: &&Draft| {
             let Object { id, body, .. } = &draft.object;
-            let version = body["apiVersion"].text().rsplit('/').next().unwrap_or_default();
+            let version = body.api_version().rsplit('/').next().unwrap_or_default();
             target.matches_type(id.group(), version, id.kind()) || target.matches_name(id.name())
         };
         let close: Vec<_> =
@@ -96,17 +94,13 @@ fn apply_one(
 }
 
 fn patch_draft(build: &Build, patch: &Patch, draft: &mut Draft) -> Result<Patched, Problem> {
-    let object = &mut draft.object;
-    let allowed = measure(&object.body).0 + FREE_GROWTH_BYTES;
-    let patched = patch.apply(Arc::make_mut(&mut object.body))?;
-    let growth = build.scope.budget.spend(measure(&object.body).0.saturating_sub(allowed));
+    let mut body = draft.object.body.unpack().into_owned();
+    let allowed = measure(&body).0 + FREE_GROWTH_BYTES;
+    let patched = patch.apply(&mut body)?;
+    let growth = build.scope.budget.spend(measure(&body).0.saturating_sub(allowed));
     growth.map_err(|why| patch.origin().problem(why).remedy("patch fewer objects, or add less"))?;
-    let id = identify(&object.body, patch.origin())?;
-    if id.namespace() != object.id.namespace() {
-        draft.names_namespace = id.namespace().is_some();
-    }
-    object.id = id;
-    object.patched_by.push(patch.origin().clone());
-    draft.place(build.namespace());
+    let id = identify(&body, patch.origin())?;
+    draft.replace(id, body, build.namespace());
+    draft.object.patched_by.push(patch.origin().clone());
     Ok(patched)
 }

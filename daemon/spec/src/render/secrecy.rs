@@ -3,9 +3,8 @@
 //! Comparing two builds follows a value through anything that a kustomization or a chart can do to it.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
-use phasegate_manifest::{Json, MASK, Object, Problem, Problems, Redactor, Secrecy, digest};
+use phasegate_manifest::{Json, MASK, Object, ObjectId, Problem, Problems, Redactor, Secrecy, digest};
 use serde_json::{Value, json};
 
 use super::build::Job;
@@ -44,7 +43,7 @@ pub(super) fn settle(
             continue;
         }
         let object = &mut draft.object;
-        let mut fed = twin.map(|twin| difference::pointers(&object.body, &twin.body)).unwrap_or_default();
+        let mut fed = twin.map(|twin| difference::between(object, twin)).unwrap_or_default();
         // A name with a hash of the content in it is not a secret.
         fed.retain(|pointer| {
             pointer != "/metadata/namespace"
@@ -58,11 +57,12 @@ pub(super) fn settle(
         }
         // The probe's placeholders are digests of their ciphertexts, so its body tells when one changes.
         let evidence = match twin.filter(|_| !is_chart && !shows_nowhere) {
-            Some(twin) => json!([twin.body, met.flags]),
+            Some(twin) => json!([twin.body.unpack(), met.flags]),
             None => json!(met.ciphertexts),
         };
         object.secrecy = Secrecy::Sealed { ciphertext: digest(&evidence) };
-        mask(object, &fed);
+        let id = object.id.clone();
+        object.edit(|body| mask(body, &id, &fed));
     }
     for warning in &mut built.warnings {
         warning.message = built.decrypted.redact(&warning.message);
@@ -87,8 +87,7 @@ fn add_derived(body: &Value, fed: &[String], known: &Redactor, decrypted: &mut R
     texts.filter(|text| known.redact(text) == *text).for_each(|text| decrypted.add(text));
 }
 
-fn mask(object: &mut Object, fed: &[String]) {
-    let body = Arc::make_mut(&mut object.body);
+fn mask(body: &mut Value, id: &ObjectId, fed: &[String]) {
     for pointer in fed {
         if let Some(value) = body.pointer_mut(pointer).filter(|value| !value.is_object() && !value.is_array())
         {
@@ -96,8 +95,8 @@ fn mask(object: &mut Object, fed: &[String]) {
         }
     }
     mask_remaining(body);
-    body["metadata"]["name"] = object.id.name().into();
-    if let Some(namespace) = object.id.namespace() {
+    body["metadata"]["name"] = id.name().into();
+    if let Some(namespace) = id.namespace() {
         body["metadata"]["namespace"] = namespace.into();
     }
 }

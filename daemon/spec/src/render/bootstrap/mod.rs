@@ -4,8 +4,6 @@ mod inputs;
 mod outline;
 mod references;
 
-use std::sync::Arc;
-
 use phasegate_ignition::secret;
 use phasegate_manifest::{Document, Json, ObjectId, Problems};
 use serde_json::json;
@@ -58,7 +56,7 @@ pub(super) fn render(build: &Build, bootstrap: &Bootstrap) -> Result<Vec<Draft>,
     for Draft { object, .. } in drafts.iter_mut().filter(|_| bootstrap.is_hashed) {
         let name = format!("{}-{}", object.id.name(), &outline.summary.digest()[..HASH_DIGITS]);
         object.id = ObjectId::new(object.id.group_kind(), object.id.namespace(), &name);
-        Arc::make_mut(&mut object.body)["metadata"]["name"] = name.into();
+        object.edit(|body| body["metadata"]["name"] = name.into());
     }
     Ok(drafts)
 }

@@ -1,7 +1,5 @@
 //! Joins machines to the bootstrap Secrets of the same render.
 
-use std::sync::Arc;
-
 use phasegate_ignition::secret;
 use phasegate_manifest::{Object, ObjectId, Problem, Problems};
 
@@ -29,10 +27,11 @@ pub(in crate::render) fn link<'a>(
         }
         let mut is_named = false;
         for object in objects.iter_mut().filter(|object| names(object, &plain)) {
-            for pointer in secret::REFERENCES {
-                let slot = Arc::make_mut(&mut object.body).pointer_mut(pointer);
-                slot.into_iter().for_each(|slot| *slot = id.name().into());
-            }
+            object.edit(|body| {
+                for pointer in secret::REFERENCES {
+                    body.pointer_mut(pointer).into_iter().for_each(|slot| *slot = id.name().into());
+                }
+            });
             object.after.push(id.clone());
             is_named = true;
         }
@@ -48,6 +47,6 @@ pub(in crate::render) fn link<'a>(
 }
 
 fn names(object: &Object, secret: &ObjectId) -> bool {
-    secret::named_by(&object.body) == Some(secret.name())
-        && object.id.namespace().or(Some("default")) == secret.namespace()
+    object.id.namespace().or(Some("default")) == secret.namespace()
+        && secret::named_by(&object.body.unpack()) == Some(secret.name())
 }

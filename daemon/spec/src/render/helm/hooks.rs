@@ -56,7 +56,7 @@ pub(super) fn drafts(mut documents: Vec<Document>, namespace: Option<&str>) -> R
     }
     let mut drafts = Draft::all(without_repeats(documents), namespace)?;
     for draft in &mut drafts {
-        let body = &draft.object.body;
+        let body = &*draft.object.body.unpack();
         let weight = body.annotation("helm.sh/hook-weight").and_then(|weight| weight.trim().parse().ok());
         draft.hook = timing(body).map(|timing| Hook { timing, weight: weight.unwrap_or_default() });
         draft.object.recreatable = draft.hook.is_some() && can_wait(draft);

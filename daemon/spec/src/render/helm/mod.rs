@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 pub(super) use self::hooks::{Hook, order_hooks};
 use super::build::{Build, blame};
-use super::built::Built;
 use super::difference;
 use super::draft::Draft;
 use crate::merge::merge_helm_values;
@@ -42,7 +41,7 @@ pub(super) fn render(build: &Build) -> Result<Vec<Draft>, Problems> {
     let mut drafts = build.finish(hooks::drafts(first, build.namespace())?)?;
     let twins = build.finish(hooks::drafts(second, build.namespace())?)?;
     for (draft, twin) in drafts.iter_mut().zip(twins) {
-        draft.object.generated = difference::pointers(&draft.object.body, &twin.object.body);
+        draft.object.generated = difference::between(&draft.object, &twin.object);
     }
     Ok(drafts)
 }
@@ -87,15 +86,4 @@ fn values(build: &Build, helm: &Value) -> Result<Value, Problems> {
         merge_helm_values(&mut values, &helm["values"]);
     }
     Ok(values)
-}
-
-/// What a component's CRDs add to `.Capabilities.APIVersions`.
-pub(super) fn api_versions(built: &Built) -> impl Iterator<Item = String> {
-    built.crds().flat_map(|crd| {
-        let spec = &crd.object.body["spec"];
-        spec["versions"].items().iter().filter(|version| version["served"] != false).flat_map(|version| {
-            let api = format!("{}/{}", spec["group"].text(), version["name"].text());
-            [format!("{api}/{}", spec["names"]["kind"].text()), api]
-        })
-    })
 }
