@@ -125,7 +125,7 @@ fn a_json_file_encrypted_whole_needs_the_key_to_be_identified() {
     let file = sops.encrypt("x.json", plain.to_string(), &[]);
     let tree = [(CLUSTER, "components: {x: {path: x.json}}"), ("x.json", &file)];
     let desired = render_with(&tree, &sops.inputs()).unwrap().cluster;
-    assert_eq!(*desired.objects[0].body, plain);
+    assert_eq!(**desired.objects[0].body, plain);
     assert_eq!(desired.decrypted.redact("Secret/n/s hunter2"), "Secret/n/s ***");
     let sealed = render_with(&tree, &Inputs::default()).unwrap();
     assert_eq!(

@@ -35,7 +35,7 @@ metadata:
   {name: a, namespace: b, uid: u, resourceVersion: '1', generation: 2, creationTimestamp: null, managedFields: [], selfLink: s,
    annotations: {kubectl.kubernetes.io/last-applied-configuration: '{}', deployment.kubernetes.io/revision: '2'}}";
     assert_eq!(
-        *render(&[(CLUSTER, DIRECTORY), ("d/a.yaml", exported)]).objects[0].body,
+        **render(&[(CLUSTER, DIRECTORY), ("d/a.yaml", exported)]).objects[0].body,
         json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a", "namespace": "b"}, "spec": {}})
     );
 }
