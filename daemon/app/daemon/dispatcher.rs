@@ -27,6 +27,8 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(20);
 const REST_FACTOR: u32 = 10;
 /// A watch for each of a few kinds, and the connections that stay open for requests. Most clusters take more.
 const FILES_PER_CLUSTER: usize = 16;
+/// Up to this many clusters that a commit is about do not wait in line with those that only learn its name.
+const FEW_EDITED: usize = 16;
 
 pub struct Dispatcher {
     daemon: Arc<Daemon>,
@@ -115,8 +117,9 @@ impl Dispatcher {
         let is_rolling = has_waves && places.values().any(|place| !place.has_head && place.pin.is_none());
         let mut before = std::mem::take(&mut self.assignments);
         let mut clusters: Vec<_> = intake.clusters.iter().zip(places.values()).collect();
-        // Workers get their turns in the order in which they are woken.
+        // Clusters are rendered in the order in which their workers are woken.
         clusters.sort_by_key(|((_, offer), _)| !offer.is_edited);
+        let are_few_edited = clusters.partition_point(|((_, offer), _)| offer.is_edited) <= FEW_EDITED;
         for ((name, offer), place) in clusters {
             if place.hold.is_some() && self.places.get(name).is_none_or(|last| last.hold != place.hold) {
                 tracing::info!(cluster = name, revision = intake.head, reason = place.hold, "held back");
@@ -139,6 +142,7 @@ impl Dispatcher {
                     pin: place.pin.clone(),
                     is_used,
                     is_ours: !self.elsewhere.contains(name),
+                    is_urgent: offer.is_edited && are_few_edited,
                     has_waves,
                     is_awaited: is_used
                         && place.hold.is_none()

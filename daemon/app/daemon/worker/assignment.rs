@@ -16,6 +16,8 @@ pub struct Assignment {
     pub is_used: bool,
     /// Whether it is in this replica's share.
     pub is_ours: bool,
+    /// Whether its passes need no turn.
+    pub is_urgent: bool,
     pub has_waves: bool,
     /// Whether news of this inventory could move the rollout on, or stop it.
     pub is_awaited: bool,

@@ -73,13 +73,13 @@ impl Worker {
         let work = async {
             loop {
                 // One that has just failed is likely to keep a turn waiting, and its backoff paces it.
-                let has_failed = self.backoff > FIRST_BACKOFF;
+                let needs_turn = self.backoff == FIRST_BACKOFF && !assignments.borrow().is_urgent;
                 let attempt = async {
                     let assignment = assignments.borrow_and_update().clone();
                     (self.pass(&assignment).await, assignment)
                 };
                 let (result, assignment) =
-                    if has_failed { attempt.await } else { daemon.turns.take(attempt).await };
+                    if needs_turn { daemon.turns.take(attempt).await } else { attempt.await };
                 let Pass { standing, again_after } = match result {
                     Ok(pass) => {
                         self.backoff = FIRST_BACKOFF;

@@ -29,8 +29,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        // A minute has one round of the periodic verification.
-        Self { sizes: vec![100, 1000], is_provisioned: false, idle: Duration::from_secs(60) }
+        Self { sizes: vec![100, 1000], is_provisioned: false, idle: Duration::from_secs(30) }
     }
 }
 
@@ -96,8 +95,9 @@ impl<'a> Subject<'a> {
         figures.add("Peak memory, MB", 0, [usage::peak_megabytes(&self.daemon)]);
         figures.add("Most open files seen", 0, [self.most_files.get()]);
         figures.add("Most threads seen", 0, [self.most_threads.get()]);
-        let failures = self.daemon.log().lines().filter(|line| line.contains("ERROR")).count();
-        figures.add("Errors logged", 0, [failures as f64]);
+        let log = self.daemon.log();
+        let errors = log.lines().filter(|line| line.contains("ERROR")).inspect(|line| eprintln!("{line}"));
+        figures.add("Errors logged", 0, [errors.count() as f64]);
         self.daemon.terminate().expect_success();
     }
 
@@ -140,7 +140,11 @@ impl<'a> Subject<'a> {
         let after = totals();
         figures.add("Idle: CPU, s", 2, [after[0] - before[0]]);
         figures.add("Idle: Lease renewals", 0, [after[1] - before[1]]);
-        figures.add("Idle: other requests, but for watches", 0, [after[2] - before[2]]);
+        figures.add(
+            "Idle: requests of the periodic verification, or any others but watches",
+            0,
+            [after[2] - before[2]],
+        );
         figures.add("Idle: memory, MB", 0, [usage::megabytes(&self.daemon)]);
         figures.add("Idle: open files", 0, [usage::open_files(&self.daemon)]);
         figures.add("Idle: threads", 0, [usage::threads(&self.daemon)]);
