@@ -159,8 +159,10 @@ impl Origin {
 /// Two readings of one file are different origins.
 impl PartialEq for Origin {
     fn eq(&self, other: &Self) -> bool {
+        // Most pointers are empty, and glibc's memcmp takes a slow path on the dangling address of an empty string.
         Arc::ptr_eq(&self.source, &other.source)
-            && (self.document, &self.pointer) == (other.document, &other.pointer)
+            && self.document == other.document
+            && self.pointer.bytes().eq(other.pointer.bytes())
     }
 }
 

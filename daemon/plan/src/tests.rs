@@ -220,10 +220,11 @@ fn a_secret_under_a_misspelt_field_is_masked_too() {
 
 #[test]
 fn a_generated_value_is_written_where_the_live_object_has_none() {
-    let mut plan =
-        plan_of(&object("v1", "Secret", "a/b", "data: {old: bmV3, added: bmV3, ignored: bmV3}")).unwrap();
-    plan.steps[0].object.generated = vec!["/data/old".into(), "/data/added".into()];
-    plan.steps[0].object.ignored = vec!["/data/ignored".into()];
+    let mut objects =
+        objects_of(&object("v1", "Secret", "a/b", "data: {old: bmV3, added: bmV3, ignored: bmV3}"));
+    objects[0].generated = vec!["/data/old".into(), "/data/added".into()];
+    objects[0].ignored = vec!["/data/ignored".into()];
+    let plan = Plan::new(subject(), Desired { objects, ..Desired::default() }).unwrap();
     let live = serde_json::json!({"data": {"old": "b2xk"}});
     let intent = Intent::new(&plan.steps[0], Some(&live), &Circumstances::default());
     assert_eq!(intent.body["data"], serde_json::json!({"old": "b2xk", "added": "bmV3"}));

@@ -63,13 +63,14 @@ impl Tree for Directory {
 
     fn read(&self, file: &RepoPath) -> io::Result<Vec<u8>> {
         let path = self.root.join(file.as_str());
-        if !fs::symlink_metadata(&path)?.is_file() {
+        let metadata = fs::symlink_metadata(&path)?;
+        if !metadata.is_file() {
             return Err(io::Error::other("it is a FIFO, a socket or a device, not a regular file"));
         }
         // The flags and the bound hold even if the file is swapped or grows after that check.
         let file =
             OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(path)?;
-        let mut content = Vec::new();
+        let mut content = Vec::with_capacity(metadata.len().min(limits::FILE_BYTES) as usize + 1);
         if file.take(limits::FILE_BYTES + 1).read_to_end(&mut content)? as u64 > limits::FILE_BYTES {
             return Err(io::ErrorKind::FileTooLarge.into());
         }

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use phasegate_spec::Inputs;
+use phasegate_manifest::{Files, MemoryTree};
+use phasegate_spec::{Inputs, Repository};
 use proptest::prelude::*;
 
 use crate::merging::seeded;
@@ -53,4 +54,28 @@ fn a_cluster_renders_the_same_whatever_was_rendered_before_it() {
         Ok(())
     };
     seeded(20).run(&prop::collection::vec(cluster, 16), property).unwrap();
+}
+
+#[test]
+fn a_revision_parses_only_the_files_that_changed_and_still_sees_new_values() {
+    let revision = |earlier, cluster: &str, edited: &str| {
+        let tree = MemoryTree::from_iter([
+            (CLUSTER, cluster),
+            ("d/same.yaml", &config_map("same", "{}")),
+            ("d/edited.yaml", &config_map("edited", edited)),
+            ("d/sized.yaml", &config_map("sized", "{v: '${{ vars.size }}'}")),
+        ]);
+        let repository = Repository::load_after(Files::new(tree), earlier).unwrap();
+        (render_named(&repository, "a", &Inputs::default()).unwrap().cluster, repository.parsed_files())
+    };
+    let (first, parsed) =
+        revision(Default::default(), "vars: {size: s}\ncomponents: {d: {path: d}}", "{v: a}");
+    let (second, parsed) = revision(parsed, "vars: {size: l}\ncomponents: {d: {path: d}}", "{v: b}");
+    assert!(Arc::ptr_eq(&named(&first, "same").body, &named(&second, "same").body));
+    assert!(second.objects.iter().all(|object| !object.body.holds_tree()));
+    assert_eq!(["edited", "sized"].map(|name| &named(&second, name).body["data"]["v"]), ["b", "l"]);
+
+    let (moved, _) = revision(parsed, "vars: {size: l}\ncomponents: {d: {path: d, namespace: n}}", "{v: b}");
+    assert_eq!(ids(&moved), ["ConfigMap/n/edited", "ConfigMap/n/same", "ConfigMap/n/sized"]);
+    assert!(moved.objects.iter().all(|object| object.body["metadata"]["namespace"] == "n"));
 }
