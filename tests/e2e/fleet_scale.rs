@@ -17,7 +17,7 @@ fn start(ulimit: &str, repo: &GitRepo, kubeconfig: &Kubeconfig) -> Daemon {
     Process::new("sh")
         .args(["-c", &format!(r#"ulimit {ulimit} && exec "$@""#), "sh", env!("CARGO_BIN_EXE_phasegate")])
         .args(["run", "--repo", &repo.url(), "--listen=127.0.0.1:0", "--interval=300ms"])
-        .arg("--management-context=management")
+        .args(["--management-context=management", "--request-timeout=1h", "--timeout=1h"])
         .env("KUBECONFIG", kubeconfig.path())
         .spawn()
 }
@@ -27,8 +27,15 @@ fn clusters_share_their_watches_on_the_management_cluster_and_a_commit_costs_the
     let management = ControlPlane::builder().context("management").start();
     let names: Vec<_> = (0..CLUSTERS).map(|number| format!("c{number}")).collect();
     let simulated = SimulatedFleet::start(&management, names.clone());
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let silent = Kubeconfig::new(
+        "silent",
+        &format!("http://{}", listener.local_addr().unwrap()),
+        &management.ca_bundle(),
+        "unused",
+    );
     let kubeconfig =
-        Kubeconfig::merge([management.kubeconfig_for(User::Product), &simulated.kubeconfig(&names)]);
+        Kubeconfig::merge([management.kubeconfig_for(User::Product), &simulated.kubeconfig(&names), &silent]);
     let repo = GitRepo::new();
     repo.write("layers/base.yaml", LAYER)
         .write("app.yaml", config_map("app", "size: '${{ vars.size }}'"))
@@ -82,6 +89,16 @@ fn clusters_share_their_watches_on_the_management_cluster_and_a_commit_costs_the
         .expect_success();
     daemon.wait_until("both its inventories are suspended", || logged(&daemon, "suspended").len() == 2);
     repairs(&daemon, &management, "ConfigMap/default/c4", "a", "git");
+
+    // More clusters than there are turns never answer, and come first.
+    for number in 0..40 {
+        repo.write(
+            &format!("clusters/a{number}.yaml"),
+            "connection: {context: silent}\ncomponents: {app: {path: app.yaml}}\nvars: {size: small}\n",
+        );
+    }
+    repo.replace("app.yaml", "size:", "weight:").commit_and_push("Add clusters that hang");
+    daemon.wait_until("the others go on", || app("c5")["data"] == json!({"weight": "small"}));
     assert!(!daemon.terminate().expect_success().stderr.contains("open files"));
 
     start("-n 80", &repo, &kubeconfig).wait_for_log("the limit on open files is too low");
