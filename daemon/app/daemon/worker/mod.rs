@@ -71,15 +71,17 @@ impl Worker {
     pub async fn run(mut self, mut assignments: watch::Receiver<Assignment>) {
         let (mut stop, daemon) = (assignments.clone(), self.daemon.clone());
         let work = async {
+            let mut is_silent = false;
             loop {
-                // One that has just failed is likely to keep a turn waiting, and its backoff paces it.
-                let needs_turn = self.backoff == FIRST_BACKOFF && !assignments.borrow().is_urgent;
+                // A cluster that does not answer would only keep a turn waiting, and its backoff paces it.
+                let needs_turn = !is_silent && !assignments.borrow().is_urgent;
                 let attempt = async {
                     let assignment = assignments.borrow_and_update().clone();
                     (self.pass(&assignment).await, assignment)
                 };
                 let (result, assignment) =
                     if needs_turn { daemon.turns.take(attempt).await } else { attempt.await };
+                is_silent = matches!(result, Err(ClusterError::Unreachable { .. }));
                 let Pass { standing, again_after } = match result {
                     Ok(pass) => {
                         self.backoff = FIRST_BACKOFF;
