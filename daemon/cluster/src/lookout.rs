@@ -22,6 +22,7 @@ const CHECK_CLIENT_EVERY: Duration = Duration::from_secs(30);
 /// What to look at in the management cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lookup {
+    /// Of both the Cluster and the Secret.
     pub namespace: String,
     /// The name of a Cluster API Cluster.
     pub cluster: Option<String>,
@@ -32,6 +33,7 @@ pub struct Lookup {
 /// What was found. It holds credentials, so it has no `Debug`.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Sighting {
+    /// Set while the Cluster API Cluster is paused.
     pub pause: Option<Pause>,
     /// Why the cluster cannot be reached yet.
     pub(crate) obstacle: Option<String>,
@@ -52,6 +54,7 @@ impl Sighting {
 }
 
 impl Lookup {
+    /// Lists, and leaves no watch behind.
     pub async fn once(&self, connector: &Connector) -> Result<Sighting, ClusterError> {
         Ok(Mirrors::list(self, &connector.management().await?, &Arc::default()).await?.sighting(self))
     }
@@ -66,6 +69,7 @@ pub struct Lookout {
 }
 
 impl Lookout {
+    /// Watches in a task of its own, so it needs a Tokio runtime.
     pub fn start(connector: Connector, lookup: Lookup) -> Self {
         let (sender, latest) = watch::channel(None::<Result<Sighting, ClusterError>>);
         let publish = move |news: Result<Sighting, ClusterError>| {
@@ -115,6 +119,7 @@ impl Lookout {
         }
     }
 
+    /// Waits until there is news. It may be cancelled.
     pub async fn changed(&mut self) {
         if self.latest.changed().await.is_err() {
             std::future::pending().await
@@ -138,12 +143,13 @@ async fn follow(
     let mirrors = Mirrors::list(lookup, &api, &changed).await?;
     loop {
         publish(Ok(mirrors.sighting(lookup)));
-        if lookup.cluster.is_some() && mirrors.cluster.as_ref().is_none_or(|mirror| mirror.is_defunct()) {
+        let has_lost_kind =
+            lookup.cluster.is_some() && mirrors.cluster.as_ref().is_none_or(|mirror| mirror.is_defunct());
+        // On every round, since a mirror whose lists are refused wakes its readers again and again.
+        if has_lost_kind || api.is_retired() {
             return Ok(());
         }
-        if tokio::time::timeout(CHECK_CLIENT_EVERY, changed.notified()).await.is_err() && api.is_retired() {
-            return Ok(());
-        }
+        drop(tokio::time::timeout(CHECK_CLIENT_EVERY, changed.notified()).await);
     }
 }
 
@@ -224,3 +230,6 @@ impl Projection for Key {
         secret["data"][&self.0].text().to_owned()
     }
 }
+
+#[cfg(test)]
+mod tests;

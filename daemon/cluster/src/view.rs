@@ -113,7 +113,8 @@ impl Commons {
         if let Some(listing) = known.and_then(|entry| entry.listing.upgrade()).filter(is_of_use) {
             return listing;
         }
-        entries.retain(|entry| !entry.downcast_ref().is_some_and(is_same));
+        let is_outdated = |entry: &Entry<P>| is_same(entry) || entry.listing.upgrade().is_none();
+        entries.retain(|entry| !entry.downcast_ref().is_some_and(is_outdated));
         let listing = followed(api.clone(), query.clone(), projection.clone()).boxed().shared();
         if let Some(listing) = listing.downgrade() {
             entries.push(Box::new(Entry { query: query.clone(), projection: projection.clone(), listing }));
