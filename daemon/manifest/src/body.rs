@@ -54,13 +54,15 @@ impl From<Value> for Body {
     }
 }
 
-/// serde_json refuses deep nesting, and may read a fraction back as its neighbour.
+/// serde_json refuses deep nesting, may read a fraction back as its neighbour, and takes some keys for its own.
 fn reads_back(value: &Value, depth: usize) -> bool {
     match value {
         _ if depth > limits::NESTING => false,
         Value::Number(number) => !number.is_f64(),
         Value::Array(items) => items.iter().all(|item| reads_back(item, depth + 1)),
-        Value::Object(map) => map.values().all(|item| reads_back(item, depth + 1)),
+        Value::Object(map) => {
+            map.iter().all(|(key, item)| !key.starts_with("$serde_json::") && reads_back(item, depth + 1))
+        }
         _ => true,
     }
 }
@@ -99,7 +101,9 @@ mod tests {
     fn every_value_comes_back_as_it_went_in() {
         let nested = |depth| (0..depth).fold(json!(1), |inner, _| json!([inner]));
         let ordinary = json!({"apiVersion": "v1", "a": [u64::MAX, i64::MIN, "\u{0}é\"", null, {}]});
-        for value in [ordinary, json!(2.2250738585072011e-308), json!(0.1 + 0.2), nested(100), nested(200)] {
+        let reserved = [json!(1), json!("[]")].map(|inner| json!({"$serde_json::private::RawValue": inner}));
+        let fractions = [json!(2.2250738585072011e-308), json!(0.1 + 0.2)];
+        for value in [ordinary, nested(100), nested(200)].into_iter().chain(fractions).chain(reserved) {
             let body = Body::from(value.clone());
             assert_eq!((&*body.unpack(), body.digest()), (&value, digest(&value)));
             assert_eq!(*body, value);

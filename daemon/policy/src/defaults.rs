@@ -105,7 +105,7 @@ fn complete_pod(pod: &mut Value) {
 /// A server never shows `stringData` to a policy, so one that reads it can only be about what git holds.
 fn restore_string_data(source: &Object, body: &mut Value) {
     let is_sealed = matches!(source.secrecy, Secrecy::Sealed { .. });
-    for (key, text) in source.body["stringData"].entries() {
+    for (key, text) in source.body.unpack()["stringData"].entries() {
         fill(body, &json!({"stringData": {key: text}}));
         // The base64 of a placeholder would pass for a value.
         let encoded = body.get_mut("data").and_then(|data| data.get_mut(key));
