@@ -1,6 +1,7 @@
 //! Plain manifest files, each parsed once for all clusters, and not again until its text changes.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use phasegate_manifest::yaml::{self, Dialect};
 use phasegate_manifest::{Document, Files, Json, Origin, Problem, Problems, RepoPath, in_parallel};
@@ -54,14 +55,26 @@ impl Manifests {
         })
     }
 
-    /// Parses on every core what [`Self::get`] is about to be asked for.
-    pub(super) fn read_ahead<'a>(&self, paths: impl Iterator<Item = &'a RepoPath>, namespace: Option<&str>) {
+    /// Parses on every core what [`Self::get`] is about to be asked for, until that makes more than `limit` objects.
+    pub(super) fn read_ahead<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a RepoPath>,
+        namespace: Option<&str>,
+        limit: usize,
+    ) {
         let unread: Vec<_> = paths.filter(|path| self.own.0.peek(path).is_none()).collect();
-        in_parallel(&unread, |path| drop(self.get(path, namespace)));
+        let objects = AtomicUsize::new(0);
+        in_parallel(&unread, |path| {
+            if objects.load(Ordering::Relaxed) <= limit
+                && let Ok(manifest) = self.get(path, namespace)
+            {
+                objects.fetch_add(manifest.pieces.len(), Ordering::Relaxed);
+            }
+        });
     }
 }
 
-fn parse(path: &RepoPath, text: String, namespace: Option<&str>) -> Result<Manifest, Problems> {
+pub(super) fn parse(path: &RepoPath, text: String, namespace: Option<&str>) -> Result<Manifest, Problems> {
     let parsed = yaml::parse(path.as_str(), text, Dialect::Kubectl)?;
     let source = parsed.documents.first().map(|document| document.origin.clone());
     let (mut pieces, mut problems) = (Vec::new(), Problems::default());
@@ -82,4 +95,23 @@ fn parse(path: &RepoPath, text: String, namespace: Option<&str>) -> Result<Manif
         }
     }
     problems.or(Manifest { pieces, warnings: parsed.warnings, source })
+}
+
+#[cfg(test)]
+mod tests {
+    use phasegate_manifest::MemoryTree;
+
+    use super::*;
+
+    #[test]
+    fn reading_ahead_stops_past_the_limit_on_objects() {
+        let object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: x}}";
+        let files = Files::new(MemoryTree::from_iter((0..1000).map(|n| (format!("{n}.yaml"), object))));
+        let paths = files.list(&RepoPath::default()).unwrap();
+        let manifests = Manifests::new(files, ParsedFiles::default());
+        manifests.read_ahead(paths.iter(), None, 10);
+        // Each thread may have one more under way.
+        let parsed = paths.iter().filter_map(|path| manifests.own.0.peek(path)).count();
+        assert!((11..100).contains(&parsed), "{parsed}");
+    }
 }

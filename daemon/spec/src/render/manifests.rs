@@ -25,7 +25,7 @@ pub(super) fn read(build: &Build, path: &RepoPath) -> Result<Vec<Draft>, Problem
     let units = units(build.job.library, path)?;
     if build.job.component.substitution != Substitution::Envsubst {
         let files = units.iter().filter(|(_, is_kustomization)| !is_kustomization).map(|(file, _)| file);
-        build.job.library.manifests.read_ahead(files, build.namespace());
+        build.job.library.manifests.read_ahead(files, build.namespace(), limits::OBJECTS);
     }
     let (mut drafts, mut problems) = (Vec::new(), Problems::default());
     for (unit, is_kustomization) in units.iter() {
@@ -46,7 +46,7 @@ pub(super) fn units(library: &Library, path: &RepoPath) -> Result<Units, Problem
     library.listings.get(path, || list(&library.files, path).map(Arc::from))
 }
 
-fn list(files: &Files, path: &RepoPath) -> Result<Vec<(RepoPath, bool)>, Problem> {
+pub(super) fn list(files: &Files, path: &RepoPath) -> Result<Vec<(RepoPath, bool)>, Problem> {
     match files.kind(path)? {
         None => return Err(FileError::Missing(path.clone()).into()),
         Some(FileKind::File) if is_kustomization_file(path) => return Ok(vec![(path.parent(), true)]),

@@ -111,18 +111,22 @@ impl<'a> Scope<'a> {
     ) -> Result<T, E> {
         let results = || results.0.lock().unwrap_or_else(PoisonError::into_inner);
         let fits =
-            |(reads, bytes, _): &&(Reads, usize, T)| self.agrees_with(reads) && self.budget.allows(*bytes);
-        if let Some((reads, bytes, result)) = results().iter().find(fits) {
+            |(reads, bytes, _): &(Reads, usize, T)| self.agrees_with(reads) && self.budget.allows(*bytes);
+        let mut known = results();
+        if let Some(at) = known.iter().position(fits) {
+            known[..=at].rotate_right(1);
+            let (reads, bytes, result) = &known[0];
             self.read.borrow_mut().extend(reads.0.iter().map(|(path, ..)| path.clone()));
             _ = self.budget.spend(*bytes);
             return Ok(result.clone());
         }
+        drop(known);
         let (read_before, spent_before) = (self.read.take(), self.budget.spent());
         let result = work();
         if let Ok(result) = &result {
             let mut results = results();
             results.truncate(VARIANTS - 1);
-            results.push((self.reads(), self.budget.spent() - spent_before, result.clone()));
+            results.insert(0, (self.reads(), self.budget.spent() - spent_before, result.clone()));
         }
         let read_now = self.read.replace(read_before);
         self.read.borrow_mut().extend(read_now);
@@ -162,6 +166,8 @@ impl<'a> Scope<'a> {
 }
 
 /// For [`Scope::remember`]: each with what it read and the bytes that it cost.
+///
+/// They outlast revisions, so the one used last comes first, and the one unused for longest gives way.
 pub(crate) struct Results<T>(Mutex<Vec<(Reads, usize, T)>>);
 
 impl<T> Default for Results<T> {

@@ -79,3 +79,26 @@ fn a_revision_parses_only_the_files_that_changed_and_still_sees_new_values() {
     assert_eq!(ids(&moved), ["ConfigMap/n/edited", "ConfigMap/n/same", "ConfigMap/n/sized"]);
     assert!(moved.objects.iter().all(|object| object.body["metadata"]["namespace"] == "n"));
 }
+
+#[test]
+fn clusters_still_share_a_template_after_many_revisions_changed_its_value() {
+    let mut parsed = Default::default();
+    for tag in 0..40 {
+        let cluster = |tag: &str, own: &str| {
+            format!("vars: {{tag: {tag}, own: {own}}}\ncomponents: {{d: {{path: d}}}}")
+        };
+        let tree = MemoryTree::from_iter([
+            (CLUSTER, cluster(&format!("v{tag}"), "a")),
+            ("clusters/b.yaml", cluster("canary", "b")),
+            ("clusters/c.yaml", cluster(&format!("w{tag}"), "c")),
+            ("clusters/d.yaml", cluster(&format!("v{tag}"), "d")),
+            ("d/own.yaml", config_map("own", "{v: '${{ vars.own }}'}")),
+            ("d/tagged.yaml", config_map("tagged", "{v: '${{ vars.tag }}'}")),
+        ]);
+        let repository = Repository::load_after(Files::new(tree), parsed).unwrap();
+        let [a, _, _, d] = ["a", "b", "c", "d"]
+            .map(|name| render_named(&repository, name, &Inputs::default()).unwrap().cluster);
+        assert!(Arc::ptr_eq(&named(&a, "tagged").body, &named(&d, "tagged").body), "revision {tag}");
+        parsed = repository.parsed_files();
+    }
+}
