@@ -102,7 +102,7 @@ mod tests {
         let nested = |depth| (0..depth).fold(json!(1), |inner, _| json!([inner]));
         let ordinary = json!({"apiVersion": "v1", "a": [u64::MAX, i64::MIN, "\u{0}é\"", null, {}]});
         let reserved = [json!(1), json!("[]")].map(|inner| json!({"$serde_json::private::RawValue": inner}));
-        let fractions = [json!(2.2250738585072011e-308), json!(0.1 + 0.2)];
+        let fractions = [json!(2.225_073_858_507_201e-308), json!(0.1 + 0.2)];
         for value in [ordinary, nested(100), nested(200)].into_iter().chain(fractions).chain(reserved) {
             let body = Body::from(value.clone());
             assert_eq!((&*body.unpack(), body.digest()), (&value, digest(&value)));
