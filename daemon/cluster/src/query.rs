@@ -1,6 +1,7 @@
 //! Listing a collection, a page at a time.
 
-use phasegate_manifest::Json;
+use phasegate_manifest::{Json, ObjectId};
+use phasegate_plan::Managers;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -49,6 +50,25 @@ impl Query {
         match self.metadata_only {
             true => api.list(|| self.request().accept(METADATA_ONLY), METADATA, each).await,
             false => api.list(|| self.request(), WHOLE_OBJECTS, each).await,
+        }
+    }
+
+    /// What `pick` makes of each object that we applied.
+    pub(crate) async fn applied_by_us<T>(
+        &self,
+        api: &Api,
+        mut pick: impl FnMut(ObjectId, &Value) -> Option<T>,
+    ) -> Result<Vec<T>, ClusterError> {
+        let mut picked = Vec::new();
+        let each = |live: Value| {
+            if Managers::include_us(&live) {
+                picked.extend(pick(self.resource.identify(&live), &live));
+            }
+        };
+        match self.list(api, each).await {
+            // We cannot have applied a kind that we may not list, and one that has just gone has no objects.
+            Ok(_) | Err(ClusterError::Status { code: 403..=405, .. }) => Ok(picked),
+            Err(error) => Err(error),
         }
     }
 }

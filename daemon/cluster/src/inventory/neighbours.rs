@@ -6,8 +6,9 @@ use phasegate_manifest::{Json, ObjectId};
 use phasegate_plan::Scope;
 use serde_json::Value;
 
+use super::Inventory;
 use super::page::{self, CLUSTER_LABEL, SCOPE_LABEL};
-use super::{Inventory, stored_pages};
+use super::secrets::stored_pages;
 use crate::{Api, ClusterError, Identity};
 
 #[derive(Default)]

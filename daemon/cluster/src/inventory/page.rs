@@ -38,6 +38,7 @@ pub struct Head {
     pub attempted: Option<String>,
     /// The revision that the daemon is failing to bring it to, and why.
     pub failure: Option<(String, String)>,
+    /// The cluster facts last applied, against which a change is checked.
     pub facts: Value,
     /// What the daemon last could not do, such as render a newer commit.
     pub problem: Option<String>,

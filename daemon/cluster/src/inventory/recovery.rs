@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, TryStreamExt};
 use phasegate_manifest::ObjectId;
-use phasegate_plan::{Doubt, Managers, Phase, Record};
+use phasegate_plan::{Doubt, Phase, Record};
 
 use super::Inventory;
 use crate::discovery::{Discovery, Resource};
@@ -19,7 +19,7 @@ impl Inventory {
         let resources = discovery.all().filter(|resource| {
             resource.manageable && !matches!(resource.kind.as_str(), "Event" | "Event.events.k8s.io")
         });
-        let lists: Vec<_> = resources.map(|resource| applied_by_us(api, resource)).collect();
+        let lists: Vec<_> = resources.map(|resource| ours_of(api, resource)).collect();
         let mut found: Vec<ObjectId> =
             futures::stream::iter(lists).buffer_unordered(CONCURRENT_LISTS).try_concat().await?;
         found.retain(|id| self.get(id).is_none());
@@ -44,19 +44,15 @@ impl Inventory {
     }
 }
 
-async fn applied_by_us(api: &Api, resource: &Resource) -> Result<Vec<ObjectId>, ClusterError> {
-    let mut ids = Vec::new();
+async fn ours_of(api: &Api, resource: &Resource) -> Result<Vec<ObjectId>, ClusterError> {
     let query = Tracking::labelled(resource).query;
-    match query
-        .list(api, |object| ids.extend(Managers::include_us(&object).then(|| resource.identify(&object))))
-        .await
-    {
-        // We cannot have applied a kind that we may not list, and a dead conversion webhook must not stop its own repair.
-        Err(ClusterError::Status { code, status, .. })
-            if matches!(code, 403..=405) || status["message"].to_string().contains("conversion webhook") =>
+    match query.applied_by_us(api, |id, _| Some(id)).await {
+        // A dead conversion webhook must not stop its own repair.
+        Err(ClusterError::Status { status, .. })
+            if status["message"].to_string().contains("conversion webhook") =>
         {
             Ok(Vec::new())
         }
-        result => result.map(|_| ids),
+        result => result,
     }
 }

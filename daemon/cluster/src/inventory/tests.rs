@@ -4,7 +4,7 @@ use std::future::ready;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::FutureExt;
 use phasegate_manifest::digest;
-use phasegate_plan::{Doubt, Fingerprint, Phase};
+use phasegate_plan::{Doubt, Fingerprint, Phase, Scope};
 use serde_json::json;
 
 use super::*;

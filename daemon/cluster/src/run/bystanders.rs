@@ -2,7 +2,7 @@
 
 use phasegate_manifest::ObjectId;
 use phasegate_plan::prune::{Contents, Departure, Fate, Hold, kept, may_refer_to};
-use phasegate_plan::{Action, Cause, Managers, Rejection, references};
+use phasegate_plan::{Action, Cause, Rejection, references};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
@@ -74,21 +74,12 @@ impl<'a> Bystanders<'a> {
     }
 
     async fn staying_in(&self, query: Query) -> Result<Vec<(ObjectId, Hold)>, ClusterError> {
-        let mut staying = Vec::new();
-        let each = |live: Value| {
-            let id = query.resource.identify(&live);
-            staying.extend(self.why_it_stays(&id, &live).map(|hold| (id, hold)));
-        };
-        match query.list(self.cx.api, each).await {
-            // We cannot have applied a kind that we may not list, and one that has just gone has no objects.
-            Ok(_) | Err(ClusterError::Status { code: 403..=405, .. }) => Ok(staying),
-            Err(error) => Err(error),
-        }
+        query.applied_by_us(self.cx.api, |id, live| self.why_it_stays(&id, live).map(|hold| (id, hold))).await
     }
 
-    /// For an object that is not in git. `live` needs only its metadata.
+    /// For an object of ours that is not in git. `live` needs only its metadata.
     fn why_it_stays(&self, id: &ObjectId, live: &Value) -> Option<Hold> {
-        if !Managers::include_us(live) || is_terminating(live) {
+        if is_terminating(live) {
             return None;
         }
         let leaving = self.run.leaving.get(id).map(|leaving| &leaving.record);

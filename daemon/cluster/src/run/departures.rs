@@ -2,7 +2,7 @@
 
 use phasegate_manifest::ObjectId;
 use phasegate_plan::prune::{Fate, holds_address_of};
-use phasegate_plan::{Exposure, Fingerprint, Record, Rejection, Step, redact};
+use phasegate_plan::{Action, Change, Exposure, Fingerprint, Phase, Record, Rejection, Step, redact};
 use serde_json::Value;
 
 use super::Run;
@@ -36,6 +36,28 @@ impl Leaving {
                 && rejection.is_none_or(Rejection::is_about_a_taken_address)
                 || rejection.is_some_and(|one| one.blames(live))
         })
+    }
+
+    /// Its line in the outcome. `None` if it is only forgotten.
+    pub(super) fn change(&self, id: &ObjectId) -> Option<Change> {
+        let change = |action| Change {
+            verified: self.fate.is_some(),
+            ..Change::new(id.clone(), action, Phase::Prune, &self.record.component)
+        };
+        let error = self.failure.as_ref().map(|failure| failure.text.clone());
+        match &self.fate {
+            Some(Fate::Forget) => None,
+            Some(Fate::Hold(hold)) => Some(Change { note: Some(hold.to_string()), ..change(Action::Held) }),
+            Some(Fate::Release(hold)) => Some(Change {
+                note: Some(format!("{hold}, so it stays and is no longer managed")),
+                ..change(Action::Held)
+            }),
+            Some(Fate::Delete) | None => Some(Change { error, ..change(Action::Delete) }.showing(
+                self.live.as_ref(),
+                None,
+                self.exposure(id),
+            )),
+        }
     }
 
     pub(super) fn exposure(&self, id: &ObjectId) -> Exposure {

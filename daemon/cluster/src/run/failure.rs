@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use phasegate_plan::Rejection;
+use phasegate_plan::{Rejection, State};
 use tokio::time::Instant;
 
 use crate::ClusterError;
@@ -63,6 +63,10 @@ pub(super) struct Failure {
 }
 
 impl Failure {
+    pub(super) fn state(&self) -> (State, String) {
+        (if self.is_final { State::Failed } else { State::Retrying }, self.text.clone())
+    }
+
     pub(super) fn new(rejection: Rejection, text: String, is_final: bool, previous: Option<&Self>) -> Self {
         Self {
             rejection,

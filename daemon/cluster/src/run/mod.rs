@@ -22,6 +22,7 @@ mod execute;
 mod failure;
 mod fates;
 mod fight;
+mod findings;
 mod judge;
 mod obstacles;
 mod outcome;

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 
-use phasegate_manifest::{ObjectId, Secrecy};
-use phasegate_plan::prune::{Fate, confirms};
+use phasegate_manifest::Secrecy;
+use phasegate_plan::prune::confirms;
 use phasegate_plan::{Action, Change, Open, Outcome, Phase, Schedule, Standing, State, Wait};
 
 use super::Run;
 use super::departures::Leaving;
 use super::examine::Verdict;
-use super::failure::Failure;
 use crate::Session;
 
 impl Run {
@@ -137,35 +136,6 @@ impl Run {
             .iter()
             .filter(|confirmation| ids.iter().any(|id| confirms(confirmation, id)));
         outcome.confirmed = matching.map(|confirmation| confirmation.pattern.clone()).collect();
-    }
-}
-
-impl Failure {
-    fn state(&self) -> (State, String) {
-        (if self.is_final { State::Failed } else { State::Retrying }, self.text.clone())
-    }
-}
-
-impl Leaving {
-    pub(super) fn change(&self, id: &ObjectId) -> Option<Change> {
-        let change = |action| Change {
-            verified: self.fate.is_some(),
-            ..Change::new(id.clone(), action, Phase::Prune, &self.record.component)
-        };
-        let error = self.failure.as_ref().map(|failure| failure.text.clone());
-        match &self.fate {
-            Some(Fate::Forget) => None,
-            Some(Fate::Hold(hold)) => Some(Change { note: Some(hold.to_string()), ..change(Action::Held) }),
-            Some(Fate::Release(hold)) => Some(Change {
-                note: Some(format!("{hold}, so it stays and is no longer managed")),
-                ..change(Action::Held)
-            }),
-            Some(Fate::Delete) | None => Some(Change { error, ..change(Action::Delete) }.showing(
-                self.live.as_ref(),
-                None,
-                self.exposure(id),
-            )),
-        }
     }
 }
 
