@@ -69,6 +69,7 @@ impl Api {
         self.is_retired.load(Ordering::Relaxed)
     }
 
+    /// Names the server in messages.
     pub fn endpoint(&self) -> &str {
         &self.endpoint
     }

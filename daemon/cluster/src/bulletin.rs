@@ -9,7 +9,9 @@ const LONGEST_FAILURE: usize = 1000;
 /// What an inventory says of itself, read without a session.
 #[derive(Clone, Debug, Default)]
 pub struct Bulletin {
+    /// The default, if nothing was ever applied.
     pub head: Head,
+    /// What operators have suspended or pinned.
     pub control: Control,
 }
 

@@ -20,6 +20,7 @@ pub(crate) fn resource(version: &str) -> Resource {
 /// A Cluster API Cluster that is paused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pause {
+    /// For people: what is paused, and by what.
     pub reason: String,
     /// Whether git alone set it, so that only a write from git can end it.
     pub is_from_git: bool,

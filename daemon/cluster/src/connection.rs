@@ -38,6 +38,7 @@ impl Connector {
         )
     }
 
+    /// Whether a management context was named, or this process runs in a pod.
     pub fn has_management(&self) -> bool {
         self.management_context.is_some() || std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
     }
@@ -52,6 +53,7 @@ impl Connector {
         Ok(shared.insert(api).clone())
     }
 
+    /// A client for the management context, or else for the cluster that this runs in.
     pub async fn management(&self) -> Result<Api, ClusterError> {
         if let Some(context) = &self.management_context {
             return self.context(context).await;

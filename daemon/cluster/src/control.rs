@@ -25,7 +25,9 @@ const ATTEMPTS: usize = 5;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Control {
+    /// Of the whole cluster.
     pub suspension: Option<Suspension>,
+    /// The suspended ones, by name.
     pub components: BTreeMap<String, Suspension>,
     /// The revision to stay at, whatever the branch and the waves say.
     pub pin: Option<String>,
@@ -34,8 +36,11 @@ pub struct Control {
 /// A stop to the writes for a cluster or a component.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Suspension {
+    /// The operator's words, which `status` shows.
     pub reason: Option<String>,
+    /// By the clock of whoever suspended it.
     pub since: Timestamp,
+    /// When it ends by itself. `None` lasts until `resume`.
     pub until: Option<Timestamp>,
 }
 

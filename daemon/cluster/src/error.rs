@@ -5,6 +5,7 @@ use serde_json::Value;
 
 /// What stops the work on a whole cluster.
 #[derive(Clone, Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum ClusterError {
     #[error("{0}")]
     Configuration(String),

@@ -10,7 +10,9 @@ use crate::{Api, ClusterError};
 /// One of the two inventories of a cluster.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {
+    /// Its name in the repository.
     pub cluster: String,
+    /// Decides which API server holds the inventory.
     pub scope: Scope,
 }
 

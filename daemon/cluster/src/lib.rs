@@ -6,6 +6,8 @@
 //!              Plan ──► Run ─────┴─► preview | advance ──► Outcome
 //! ```
 
+#![warn(missing_docs, unreachable_pub)]
+
 mod api;
 mod audience;
 mod bulletin;

@@ -82,6 +82,7 @@ impl Roster {
         Ok(())
     }
 
+    /// Whether this replica holds the Lease for pull requests' comments right now.
     pub fn may_comment(&self) -> bool {
         self.comments.as_ref().is_some_and(|lease| lease.check().is_ok())
     }

@@ -26,6 +26,7 @@ const LONGEST_PROBLEM: usize = 8000;
 /// Discovery is not read again sooner than this.
 pub(crate) const DISCOVERY_IS_FRESH: Duration = Duration::from_millis(40);
 
+/// What a process sets alike for all of its sessions.
 #[derive(Clone, Debug)]
 pub struct SessionOptions {
     /// Names this process in the Lease.
@@ -81,10 +82,12 @@ impl Session {
         })
     }
 
+    /// The client, for requests that have nothing to do with the inventory.
     pub fn api(&self) -> &Api {
         &self.api
     }
 
+    /// As this session knows it, which may be ahead of what is saved.
     pub fn head(&self) -> &Head {
         &self.inventory.head
     }
@@ -100,6 +103,7 @@ impl Session {
         self.inventory.records().next().is_some()
     }
 
+    /// The suspensions and the pin as last seen. It sends no request.
     pub fn control(&self) -> Result<Control, ClusterError> {
         self.control.get()
     }

@@ -17,11 +17,11 @@ pub(crate) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(loader: &'a dyn Loader) -> Self {
+    pub(crate) fn new(loader: &'a dyn Loader) -> Self {
         Self { loader, openapi: OpenApi::default(), budget: Budget::default(), warnings: Vec::new() }
     }
 
-    pub fn documents(&mut self, path: &RepoPath, dialect: Dialect) -> Result<Vec<Document>, Problems> {
+    pub(crate) fn documents(&mut self, path: &RepoPath, dialect: Dialect) -> Result<Vec<Document>, Problems> {
         let parsed = self.loader.documents(path, dialect)?;
         self.warnings.extend(parsed.warnings);
         for document in &parsed.documents {
@@ -31,7 +31,7 @@ impl<'a> Context<'a> {
     }
 
     /// The first document of a file of settings, or null if it has none.
-    pub fn settings(&mut self, site: &Site, entry: &Node) -> Result<Document, Problems> {
+    pub(crate) fn settings(&mut self, site: &Site, entry: &Node) -> Result<Document, Problems> {
         let path = site.file(self.loader, &entry.text()?, entry)?;
         let first = self.documents(&path, Dialect::Kubectl)?.into_iter().next();
         Ok(first
@@ -39,7 +39,12 @@ impl<'a> Context<'a> {
     }
 
     /// YAML written inside a string.
-    pub fn inline(&mut self, entry: &Node, text: &str, dialect: Dialect) -> Result<Vec<Document>, Problems> {
+    pub(crate) fn inline(
+        &mut self,
+        entry: &Node,
+        text: &str,
+        dialect: Dialect,
+    ) -> Result<Vec<Document>, Problems> {
         let mut parsed = yaml::parse_within(&entry.origin, text, dialect)?;
         self.warnings.extend(parsed.warnings);
         for Document { value, origin } in &mut parsed.documents {
@@ -61,30 +66,30 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub fn copy(&mut self, value: &Value, times: usize, cause: &Origin) -> Result<(), Problem> {
+    pub(crate) fn copy(&mut self, value: &Value, times: usize, cause: &Origin) -> Result<(), Problem> {
         self.spend(yaml::measure(value).0.saturating_mul(times), cause)
     }
 
-    pub fn spend(&mut self, bytes: usize, cause: &Origin) -> Result<(), Problem> {
+    pub(crate) fn spend(&mut self, bytes: usize, cause: &Origin) -> Result<(), Problem> {
         self.bytes = self.bytes.saturating_add(bytes);
         check(self.bytes, limits::BUILD_BYTES, cause, || {
             format!("takes more than {} MiB", limits::BUILD_BYTES >> 20)
         })
     }
 
-    pub fn add_objects(&mut self, count: usize, cause: &Origin) -> Result<(), Problem> {
+    pub(crate) fn add_objects(&mut self, count: usize, cause: &Origin) -> Result<(), Problem> {
         self.objects += count;
         check(self.objects, limits::OBJECTS, cause, || format!("has more than {} objects", limits::OBJECTS))
     }
 
-    pub fn enter(&mut self, cause: &Origin) -> Result<(), Problem> {
+    pub(crate) fn enter(&mut self, cause: &Origin) -> Result<(), Problem> {
         self.kustomizations += 1;
         check(self.kustomizations, limits::KUSTOMIZATIONS, cause, || {
             format!("includes more than {} kustomizations", limits::KUSTOMIZATIONS)
         })
     }
 
-    pub fn is_spent(&self) -> bool {
+    pub(crate) fn is_spent(&self) -> bool {
         self.bytes > limits::BUILD_BYTES || self.objects > limits::OBJECTS
     }
 }

@@ -20,12 +20,12 @@ pub(crate) struct Gvk {
 }
 
 impl Gvk {
-    pub fn new(api_version: &str, kind: &str) -> Self {
+    pub(crate) fn new(api_version: &str, kind: &str) -> Self {
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         Self { group: group.into(), version: version.into(), kind: kind.into() }
     }
 
-    pub fn read(node: &Node) -> Result<Self, Problem> {
+    pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
         Ok(Self {
             group: node.get("group").text()?,
             version: node.get("version").text()?,
@@ -33,11 +33,11 @@ impl Gvk {
         })
     }
 
-    pub fn api_version(&self) -> String {
+    pub(crate) fn api_version(&self) -> String {
         if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
     }
 
-    pub fn selects(&self, other: &Self) -> bool {
+    pub(crate) fn selects(&self, other: &Self) -> bool {
         let part = |own: &str, other: &str| own.is_empty() || own == other;
         part(&self.kind, &other.kind)
             && part(&self.group, &other.group)
@@ -54,7 +54,7 @@ pub(crate) struct Id {
 }
 
 impl Id {
-    pub fn is_cluster_scoped(&self) -> bool {
+    pub(crate) fn is_cluster_scoped(&self) -> bool {
         self.namespace == NO_NAMESPACE
     }
 }

@@ -67,7 +67,7 @@ pub(crate) fn find(files: &Files, directory: &RepoPath) -> Result<Vec<RepoPath>,
 
 impl Kustomization {
     /// `named_by` is the entry that led here, if any.
-    pub fn load(
+    pub(crate) fn load(
         loader: &dyn Loader,
         directory: &RepoPath,
         named_by: Option<&Origin>,
@@ -116,7 +116,7 @@ impl Kustomization {
         Ok(Self { file_name: path.file_name().into(), is_component, document })
     }
 
-    pub fn root(&self) -> Node<'_> {
+    pub(crate) fn root(&self) -> Node<'_> {
         Node::strict(&self.document)
     }
 }

@@ -7,6 +7,8 @@
 //!
 //! Where kustomize is odd, so is this crate: its users have seen kustomize's output, and their clusters hold it.
 
+#![warn(missing_docs, unreachable_pub)]
+
 mod config;
 mod context;
 mod gather;
@@ -59,6 +61,7 @@ const TOOL_ANNOTATIONS: [&str; 7] = [
 pub struct Built {
     /// In kustomize's order. An origin is the resource's own document, or its generator's entry.
     pub documents: Vec<Document>,
+    /// Sorted, each once.
     pub warnings: Vec<Problem>,
 }
 

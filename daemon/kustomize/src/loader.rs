@@ -11,6 +11,7 @@ use crate::Remote;
 ///
 /// A path is known to be a file that the kustomization may read before it is asked for.
 pub trait Loader {
+    /// The repository, from whose root every path starts.
     fn files(&self) -> &Files;
 
     /// Whether a kustomization may read any file of its repository, as in Flux, and not only those below it.

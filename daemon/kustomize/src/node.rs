@@ -16,24 +16,24 @@ pub(crate) struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub fn strict(document: &'a Document) -> Self {
+    pub(crate) fn strict(document: &'a Document) -> Self {
         Self { value: &document.value, origin: document.origin.clone(), name: "this file", strict: true }
     }
 
-    pub fn lenient(document: &'a Document) -> Self {
+    pub(crate) fn lenient(document: &'a Document) -> Self {
         Self { strict: false, ..Self::strict(document) }
     }
 
-    pub fn is_set(&self) -> bool {
+    pub(crate) fn is_set(&self) -> bool {
         !self.value.is_null()
     }
 
     /// Of the files that are read strictly, only a kustomization holds inline YAML.
-    pub fn is_in_kustomization(&self) -> bool {
+    pub(crate) fn is_in_kustomization(&self) -> bool {
         self.strict
     }
 
-    pub fn get(&self, field: &'a str) -> Self {
+    pub(crate) fn get(&self, field: &'a str) -> Self {
         let found = self
             .value
             .as_object()
@@ -43,7 +43,7 @@ impl<'a> Node<'a> {
     }
 
     /// Checks that this is a map of the given fields.
-    pub fn expect(&self, fields: &[&str]) -> Result<&Self, Problem> {
+    pub(crate) fn expect(&self, fields: &[&str]) -> Result<&Self, Problem> {
         if self.is_set() && !self.value.is_object() {
             return Err(self.mistyped("a map").remedy(format!("its fields are {}", fields.join(", "))));
         }
@@ -60,7 +60,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn text(&self) -> Result<String, Problem> {
+    pub(crate) fn text(&self) -> Result<String, Problem> {
         match self.value {
             Value::Null => Ok(String::new()),
             Value::String(text) => Ok(text.clone()),
@@ -75,17 +75,17 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn flag(&self) -> Result<bool, Problem> {
+    pub(crate) fn flag(&self) -> Result<bool, Problem> {
         let flag = if self.is_set() { self.value.as_bool() } else { Some(false) };
         flag.ok_or_else(|| self.mistyped("true or false").remedy("write it without quotes"))
     }
 
-    pub fn integer(&self) -> Result<i64, Problem> {
+    pub(crate) fn integer(&self) -> Result<i64, Problem> {
         let integer = if self.is_set() { self.value.as_i64() } else { Some(0) };
         integer.ok_or_else(|| self.mistyped("a whole number").remedy("write it without quotes"))
     }
 
-    pub fn list(&self) -> Result<Vec<Self>, Problem> {
+    pub(crate) fn list(&self) -> Result<Vec<Self>, Problem> {
         if self.is_set() && !self.value.is_array() {
             return Err(self.mistyped("a list").remedy("start each entry with `- `"));
         }
@@ -94,12 +94,15 @@ impl<'a> Node<'a> {
     }
 
     /// Reads each entry of a list.
-    pub fn each<T, E: From<Problem>>(&self, read: impl FnMut(&Self) -> Result<T, E>) -> Result<Vec<T>, E> {
+    pub(crate) fn each<T, E: From<Problem>>(
+        &self,
+        read: impl FnMut(&Self) -> Result<T, E>,
+    ) -> Result<Vec<T>, E> {
         self.list()?.iter().map(read).collect()
     }
 
     /// A map of strings, such as labels.
-    pub fn pairs(&self) -> Result<BTreeMap<String, String>, Problem> {
+    pub(crate) fn pairs(&self) -> Result<BTreeMap<String, String>, Problem> {
         if self.is_set() && !self.value.is_object() {
             return Err(self.mistyped("a map").remedy("write `key: value` lines"));
         }
@@ -107,7 +110,7 @@ impl<'a> Node<'a> {
         self.value.entries().map(|(key, value)| Ok((key.clone(), text(key, value)?))).collect()
     }
 
-    pub fn problem(&self, message: impl Into<String>) -> Problem {
+    pub(crate) fn problem(&self, message: impl Into<String>) -> Problem {
         self.origin.problem(message)
     }
 

@@ -28,11 +28,11 @@ impl Deref for Objects {
 }
 
 impl Objects {
-    pub fn into_vec(self) -> Vec<Resource> {
+    pub(crate) fn into_vec(self) -> Vec<Resource> {
         self.items
     }
 
-    pub fn push(&mut self, resource: Resource) {
+    pub(crate) fn push(&mut self, resource: Resource) {
         if let Some(by_name) = self.by_name.get_mut() {
             index(by_name, &resource, self.items.len());
         }
@@ -40,7 +40,7 @@ impl Objects {
     }
 
     /// `places` is sorted.
-    pub fn remove(&mut self, places: &[usize]) {
+    pub(crate) fn remove(&mut self, places: &[usize]) {
         if !places.is_empty() {
             let mut numbers = 0..;
             self.items.retain(|_| numbers.next().is_some_and(|place| places.binary_search(&place).is_err()));
@@ -49,7 +49,7 @@ impl Objects {
     }
 
     /// `cause` is blamed if the change leaves the object without a kind or a name.
-    pub fn edit<T>(
+    pub(crate) fn edit<T>(
         &mut self,
         place: usize,
         openapi: &OpenApi,
@@ -69,7 +69,7 @@ impl Objects {
         Ok(outcome)
     }
 
-    pub fn edit_all(
+    pub(crate) fn edit_all(
         &mut self,
         openapi: &OpenApi,
         cause: &Origin,
@@ -79,12 +79,12 @@ impl Objects {
     }
 
     /// For changes that leave ids alone.
-    pub fn records_mut(&mut self) -> &mut [Resource] {
+    pub(crate) fn records_mut(&mut self) -> &mut [Resource] {
         &mut self.items
     }
 
     /// The objects that may have had a name, or all if there is none to go by.
-    pub fn candidates(&self, name: Option<&str>) -> Vec<usize> {
+    pub(crate) fn candidates(&self, name: Option<&str>) -> Vec<usize> {
         let Some(name) = name else { return (0..self.items.len()).collect() };
         let by_name = self.by_name.get_or_init(|| {
             let mut by_name = HashMap::new();
@@ -95,7 +95,7 @@ impl Objects {
     }
 
     /// The objects that have had an id that passes `test` and has this name, if one is given.
-    pub fn ever(&self, name: Option<&str>, test: impl Fn(&Id) -> bool) -> Vec<usize> {
+    pub(crate) fn ever(&self, name: Option<&str>, test: impl Fn(&Id) -> bool) -> Vec<usize> {
         let mut places = self.candidates(name);
         places.retain(|place| {
             self.items[*place].ids().any(|id| name.is_none_or(|name| id.name == name) && test(id))
@@ -104,7 +104,7 @@ impl Objects {
     }
 
     /// A target matches an object's first or current name, and none in between.
-    pub fn select(&self, target: &Target) -> Vec<usize> {
+    pub(crate) fn select(&self, target: &Target) -> Vec<usize> {
         let mut places = self.candidates(target.only_name());
         places.retain(|place| {
             let resource = &self.items[*place];
@@ -118,13 +118,13 @@ impl Objects {
     }
 
     /// Where some objects were written, for a message.
-    pub fn locate(&self, places: &[usize]) -> String {
+    pub(crate) fn locate(&self, places: &[usize]) -> String {
         let locations = places.iter().take(3).map(|place| self.items[*place].origin.location().to_string());
         locations.collect::<Vec<_>>().join(" and ")
     }
 
     /// `cause` is what may have given two objects one id.
-    pub fn check_unique(&self, cause: &Origin) -> Result<(), Problem> {
+    pub(crate) fn check_unique(&self, cause: &Origin) -> Result<(), Problem> {
         let mut seen = HashMap::with_capacity(self.items.len());
         for (place, resource) in self.items.iter().enumerate() {
             if let Some(first) = seen.insert(&resource.id, place) {

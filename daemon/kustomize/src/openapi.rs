@@ -24,7 +24,7 @@ pub(crate) struct OpenApi {
 }
 
 impl OpenApi {
-    pub fn use_custom(&mut self, document: &Value) {
+    pub(crate) fn use_custom(&mut self, document: &Value) {
         let mut schema = if self.builtin_is_loaded { BUILTIN.clone() } else { Schema::default() };
         schema.add_definitions(&document["definitions"]);
         self.custom = Some(schema);
@@ -38,15 +38,15 @@ impl OpenApi {
         self.cluster_scoped = &all - &namespaced;
     }
 
-    pub fn note_use(&mut self, is_used: bool) {
+    pub(crate) fn note_use(&mut self, is_used: bool) {
         self.builtin_is_loaded |= is_used;
     }
 
-    pub fn schema(&self) -> &Schema {
+    pub(crate) fn schema(&self) -> &Schema {
         self.custom.as_ref().unwrap_or(&BUILTIN)
     }
 
-    pub fn id(&self, gvk: Gvk, name: &str, namespace: &str) -> Id {
+    pub(crate) fn id(&self, gvk: Gvk, name: &str, namespace: &str) -> Id {
         let namespace = match namespace {
             _ if is_builtin_and_cluster_scoped(&gvk) || self.cluster_scoped.contains(&gvk) => NO_NAMESPACE,
             "" => "default",

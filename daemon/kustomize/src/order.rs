@@ -41,7 +41,7 @@ pub(crate) enum Order {
 
 impl Order {
     /// Reads `sortOptions`.
-    pub fn read(node: &Node) -> Result<Self, Problem> {
+    pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
         let (order, kinds) =
             (node.expect(&["order", "legacySortOptions"])?.get("order"), node.get("legacySortOptions"));
         match order.text()?.as_str() {
@@ -63,7 +63,7 @@ impl Order {
         }
     }
 
-    pub fn sort(&self, resources: &mut [Resource]) {
+    pub(crate) fn sort(&self, resources: &mut [Resource]) {
         let Self::ByKind { first, last } = self else { return };
         let alone = |kind: &str| first.iter().chain(last).any(|listed| listed == kind);
         resources.sort_by_cached_key(|resource| {

@@ -22,7 +22,7 @@ pub(crate) struct Provenance {
 }
 
 impl Provenance {
-    pub fn follow(&self, entry: &str) -> Self {
+    pub(crate) fn follow(&self, entry: &str) -> Self {
         if let Ok(Some(Remote::Repository { url, reference, path })) = Remote::parse(entry) {
             let (path, reference) = (path.as_str().into(), reference.unwrap_or_default());
             return Self { path, repository: url, reference, plugin: None };
@@ -38,7 +38,7 @@ impl Provenance {
         Self { path: segments.join("/"), ..self.clone() }
     }
 
-    pub fn plugin(&self, kind: &str, metadata: &Value) -> Self {
+    pub(crate) fn plugin(&self, kind: &str, metadata: &Value) -> Self {
         let plugin = [kind, metadata["name"].text(), metadata["namespace"].text()].map(str::to_owned);
         Self { plugin: Some(plugin), ..self.clone() }
     }
@@ -76,7 +76,7 @@ pub(crate) struct BuildMetadata {
 }
 
 impl BuildMetadata {
-    pub fn read(node: &Node) -> Result<Self, Problem> {
+    pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
         let options = node.each(Node::text)?;
         let has = |option: &str| options.iter().any(|given| given == option);
         Ok(Self {
@@ -86,11 +86,11 @@ impl BuildMetadata {
         })
     }
 
-    pub fn needs_provenance(self) -> bool {
+    pub(crate) fn needs_provenance(self) -> bool {
         self.origins || self.transformations
     }
 
-    pub fn write(self, resource: &mut Resource) {
+    pub(crate) fn write(self, resource: &mut Resource) {
         resource.remove_annotation(ORIGIN);
         resource.remove_annotation(TRANSFORMATIONS);
         if let Some(made_by) = resource.made_by.take().filter(|_| self.origins) {

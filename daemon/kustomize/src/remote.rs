@@ -9,7 +9,11 @@ use phasegate_manifest::vendor::Upstream;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Remote {
     /// One file, served over HTTP.
-    File { url: String },
+    File {
+        /// As written, with its query.
+        url: String,
+    },
+    /// A kustomization in another git repository.
     Repository {
         /// As `git clone` takes it.
         url: String,

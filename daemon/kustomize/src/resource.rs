@@ -42,7 +42,7 @@ pub(crate) struct History {
 }
 
 impl Resource {
-    pub fn new(Document { value, origin }: Document, openapi: &OpenApi) -> Result<Self, Problem> {
+    pub(crate) fn new(Document { value, origin }: Document, openapi: &OpenApi) -> Result<Self, Problem> {
         check_shape(&value, &origin)?;
         let mut resource = Self {
             body: value,
@@ -62,32 +62,32 @@ impl Resource {
     }
 
     /// Oldest first, ending with the current one.
-    pub fn ids(&self) -> impl Iterator<Item = &Id> {
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &Id> {
         self.history.ids.iter().chain([&self.id])
     }
 
-    pub fn original_id(&self) -> &Id {
+    pub(crate) fn original_id(&self) -> &Id {
         self.history.ids.first().unwrap_or(&self.id)
     }
 
     /// Records the current id, so that what refers to it still finds this object after a change.
-    pub fn remember_id(&mut self) {
+    pub(crate) fn remember_id(&mut self) {
         self.history.ids.push(self.id.clone());
     }
 
     /// As written, which may be empty, and need not be for a kind that has no namespace.
-    pub fn stated_namespace(&self) -> Cow<'_, str> {
+    pub(crate) fn stated_namespace(&self) -> Cow<'_, str> {
         scalar_text(&self.body["metadata"]["namespace"])
     }
 
-    pub fn stringify_annotations(&mut self) {
+    pub(crate) fn stringify_annotations(&mut self) {
         linked::unlink(self, "metadata/annotations");
         let unwritten = (!self.is_as_written).then(|| Origin::whole_file(""));
         stringify(&mut self.body, "annotations", unwritten.as_ref().unwrap_or(&self.origin), true);
     }
 
     /// Sets a label or an annotation.
-    pub fn set_metadata(&mut self, field: &str, key: &str, value: &str) {
+    pub(crate) fn set_metadata(&mut self, field: &str, key: &str, value: &str) {
         let map = &mut self.body["metadata"][field];
         if !map.is_object() {
             *map = Value::Null;
@@ -95,7 +95,7 @@ impl Resource {
         map[key] = value.into();
     }
 
-    pub fn remove_annotation(&mut self, key: &str) -> Option<Value> {
+    pub(crate) fn remove_annotation(&mut self, key: &str) -> Option<Value> {
         self.body.get_mut("metadata")?.get_mut("annotations")?.as_object_mut()?.remove(key)
     }
 }

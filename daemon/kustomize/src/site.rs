@@ -23,7 +23,7 @@ pub(crate) enum Entry {
 }
 
 impl Site {
-    pub fn root(loader: &dyn Loader, directory: &RepoPath) -> Result<Self, Problem> {
+    pub(crate) fn root(loader: &dyn Loader, directory: &RepoPath) -> Result<Self, Problem> {
         Ok(Self {
             directory: loader.files().canonical(directory)?,
             repository: RepoPath::default(),
@@ -32,7 +32,7 @@ impl Site {
     }
 
     /// An entry that may be a file or a directory.
-    pub fn entry(&self, loader: &dyn Loader, entry: &Node) -> Result<Entry, Problem> {
+    pub(crate) fn entry(&self, loader: &dyn Loader, entry: &Node) -> Result<Entry, Problem> {
         let text = entry.text()?;
         let remote = Remote::parse(&text).map_err(|fault| {
             entry.problem(fault).remedy("write it as in `https://HOST/OWNER/REPOSITORY//PATH?ref=TAG`")
@@ -59,7 +59,7 @@ impl Site {
     }
 
     /// An entry that must be a file. `path` is the entry's text, or a part of it.
-    pub fn file(&self, loader: &dyn Loader, path: &str, entry: &Node) -> Result<RepoPath, Problem> {
+    pub(crate) fn file(&self, loader: &dyn Loader, path: &str, entry: &Node) -> Result<RepoPath, Problem> {
         match Remote::file(path) {
             Some(remote) => vendored(loader, &remote, entry),
             None => self.local_file(
@@ -70,7 +70,7 @@ impl Site {
         }
     }
 
-    pub fn provenance_of(&self, entry: &str) -> Option<Provenance> {
+    pub(crate) fn provenance_of(&self, entry: &str) -> Option<Provenance> {
         self.provenance.as_ref().map(|provenance| provenance.follow(entry))
     }
 

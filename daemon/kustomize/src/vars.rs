@@ -31,7 +31,12 @@ struct Resolved {
 }
 
 impl Vars {
-    pub fn declare(&mut self, field: &Node, objects: &mut Objects, openapi: &OpenApi) -> Result<(), Problem> {
+    pub(crate) fn declare(
+        &mut self,
+        field: &Node,
+        objects: &mut Objects,
+        openapi: &OpenApi,
+    ) -> Result<(), Problem> {
         for entry in field.list()? {
             let (name, object) =
                 (entry.expect(&["name", "objref", "fieldref"])?.get("name").text()?, entry.get("objref"));
@@ -58,7 +63,7 @@ impl Vars {
         Ok(())
     }
 
-    pub fn merge(&mut self, other: Self) -> Result<(), Problem> {
+    pub(crate) fn merge(&mut self, other: Self) -> Result<(), Problem> {
         other.0.into_iter().try_for_each(|(name, var)| self.insert(name, var))
     }
 
@@ -73,7 +78,7 @@ impl Vars {
         Ok(())
     }
 
-    pub fn expand(
+    pub(crate) fn expand(
         &self,
         objects: &mut Objects,
         config: &Config,

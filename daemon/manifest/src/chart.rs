@@ -20,7 +20,9 @@ pub trait ChartRenderer: Send + Sync {
 pub struct ChartRequest {
     /// A directory with a `Chart.yaml`, or a `.tgz` archive of one.
     pub chart: RepoPath,
+    /// The templates' `.Release.Name`.
     pub release: String,
+    /// The templates' `.Release.Namespace`.
     pub namespace: String,
     /// Laid over the chart's own. A `null` in it reaches Helm, where it removes a default.
     pub values: Value,
@@ -36,6 +38,8 @@ pub struct ChartRequest {
 /// `# Source: CHART/FILE` above each document, but in a file of `crds/` only above the first.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct RenderedChart {
+    /// Helm's output, as a YAML stream.
     pub first: String,
+    /// The same request's output again. It differs where the chart is random.
     pub second: String,
 }

@@ -25,7 +25,9 @@ pub struct Object {
     pub id: ObjectId,
     /// Shared between clusters that render it alike. Its `metadata` is a map.
     pub body: Arc<Body>,
+    /// The document that it was made from.
     pub origin: Origin,
+    /// The first of the components that define it.
     pub component: Arc<Component>,
     /// Other components that define it identically.
     pub also_in: Vec<Arc<Component>>,
@@ -39,7 +41,9 @@ pub struct Object {
     pub after: Vec<ObjectId>,
     /// Whether it may be deleted and created again, whatever its annotation says.
     pub recreatable: bool,
+    /// The spec's rule for it, in place of the usual ones.
     pub health: Option<Arc<HealthRule>>,
+    /// Decides what of it may be shown.
     pub secrecy: Secrecy,
 }
 
@@ -79,6 +83,7 @@ impl Object {
 /// What planning needs to know of a component.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Component {
+    /// Its key under `components`.
     pub name: String,
     /// Components that must be healthy first, each with the line that says so.
     pub depends_on: Vec<(String, Location)>,
@@ -89,26 +94,33 @@ pub struct Component {
 /// An entry of `prune.confirm`: an id, perhaps with `*` wildcards.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Confirmation {
+    /// As written.
     pub pattern: String,
+    /// For the warning when it matches nothing.
     pub location: Location,
 }
 
 /// CEL expressions over `self`, the live object, that replace the usual health rules.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HealthRule {
+    /// True once the object is ready.
     pub healthy: String,
+    /// True if waiting will not help.
     pub failed: Option<String>,
+    /// For the error when an expression cannot be evaluated.
     pub location: Location,
 }
 
 /// Whether an encrypted input fed an object.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Secrecy {
+    /// None did.
     Plain,
     /// The body holds decrypted values.
     Decrypted,
-    /// The body holds placeholders and must never be applied. `ciphertext` is a digest of the encrypted inputs.
+    /// The body holds placeholders and must never be applied.
     Sealed {
+        /// A digest of the encrypted inputs.
         ciphertext: String,
     },
 }

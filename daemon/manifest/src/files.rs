@@ -8,6 +8,7 @@ use crate::{Location, Problem, RepoPath, limits};
 
 /// What a [`Tree`] holds at a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "named as in git")]
 pub enum Entry {
     File { bytes: u64, executable: bool },
     Directory,
@@ -19,6 +20,7 @@ pub enum Entry {
 pub trait Tree: Send + Sync {
     /// `None` if nothing is there. Every directory above `path` is known to be a real directory.
     fn entry(&self, path: &RepoPath) -> io::Result<Option<Entry>>;
+    /// Called only for a path whose entry is a file.
     fn read(&self, file: &RepoPath) -> io::Result<Vec<u8>>;
     /// The names in a directory, in any order.
     fn list(&self, directory: &RepoPath) -> io::Result<Vec<String>>;
@@ -26,6 +28,7 @@ pub trait Tree: Send + Sync {
 
 /// What a path leads to once links are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "named as in a file system")]
 pub enum FileKind {
     File,
     Directory,
@@ -33,6 +36,7 @@ pub enum FileKind {
 
 /// Why a path could not be read.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant and fields mean")]
 pub enum FileError {
     #[error("`{0}` does not exist; paths start at the repository's root and are case-sensitive")]
     Missing(RepoPath),
@@ -76,6 +80,7 @@ pub struct Files {
 }
 
 impl Files {
+    /// Nothing is read until it is asked for.
     pub fn new(tree: impl Tree + 'static) -> Self {
         Self { tree: Arc::new(tree) }
     }
@@ -106,6 +111,7 @@ impl Files {
         Ok(self.resolve(path)?.0)
     }
 
+    /// Follows links, and refuses a file past the size limit without reading it.
     pub fn read(&self, path: &RepoPath) -> Result<Vec<u8>, FileError> {
         match self.resolve(path)? {
             (_, Entry::File { bytes, .. }) if bytes > limits::FILE_BYTES => {
@@ -118,10 +124,12 @@ impl Files {
         }
     }
 
+    /// Refuses anything but UTF-8.
     pub fn read_text(&self, path: &RepoPath) -> Result<String, FileError> {
         String::from_utf8(self.read(path)?).map_err(|_| FileError::NotText(path.clone()))
     }
 
+    /// The documents' origins name the file as `path` does.
     pub fn read_yaml(&self, path: &RepoPath, dialect: Dialect) -> Result<Parsed, Problem> {
         yaml::parse(path.as_str(), self.read_text(path)?, dialect)
     }

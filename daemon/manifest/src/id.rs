@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub struct GroupKind(Arc<str>);
 
 impl GroupKind {
+    /// The core group is the empty string.
     pub fn new(group: &str, kind: &str) -> Self {
         Self(if group.is_empty() { kind.into() } else { format!("{kind}.{group}").into() })
     }
@@ -20,10 +21,12 @@ impl GroupKind {
         Self::new(api_version.split_once('/').map_or("", |(group, _)| group), kind)
     }
 
+    /// Such as `Deployment.apps`, or `Service` in the core group.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
+    /// Empty for the core group.
     pub fn group(&self) -> &str {
         self.0.split_once('.').map_or("", |(_, group)| group)
     }
@@ -61,6 +64,7 @@ impl ObjectId {
         })
     }
 
+    /// As users write it: `Deployment.apps/shop/web`.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -70,6 +74,7 @@ impl ObjectId {
         self.0.split_once('/').map_or(&self.0, |(group_kind, _)| group_kind)
     }
 
+    /// Without its group.
     pub fn kind(&self) -> &str {
         self.group_kind().split_once('.').map_or(self.group_kind(), |(kind, _)| kind)
     }
@@ -79,10 +84,12 @@ impl ObjectId {
         self.group_kind().split_once('.').map_or("", |(_, group)| group)
     }
 
+    /// `None` for a cluster-scoped object.
     pub fn namespace(&self) -> Option<&str> {
         Some(self.0.split_once('/')?.1.split_once('/')?.0)
     }
 
+    /// Its `metadata.name`.
     pub fn name(&self) -> &str {
         self.0.rsplit_once('/').map_or("", |(_, name)| name)
     }

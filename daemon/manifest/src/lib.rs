@@ -3,6 +3,8 @@
 //! Everything here is pure. Files arrive through the [`Tree`] trait, and leave as a [`Desired`] set of
 //! objects in which every value can still be traced to its file and line.
 
+#![warn(missing_docs, unreachable_pub)]
+
 mod body;
 mod chart;
 mod desired;

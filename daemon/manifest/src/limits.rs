@@ -5,9 +5,9 @@ pub const FILE_BYTES: u64 = 32 << 20;
 /// Levels of nested maps and lists in one document.
 pub const NESTING: usize = 100;
 /// Bytes of memory that YAML aliases may copy in one file.
-pub const ALIAS_BYTES: usize = 64 << 20;
+pub(crate) const ALIAS_BYTES: usize = 64 << 20;
 /// Symbolic links followed for one path.
-pub const SYMLINKS: usize = 40;
+pub(crate) const SYMLINKS: usize = 40;
 /// Levels of layers, kustomizations or directories that include one another.
 pub const INCLUDE_DEPTH: usize = 64;
 /// Objects rendered for one cluster.

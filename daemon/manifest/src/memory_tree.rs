@@ -12,12 +12,14 @@ pub struct MemoryTree {
 }
 
 impl MemoryTree {
+    /// The target need not exist.
     #[must_use]
     pub fn with_symlink(mut self, path: &str, target: &str) -> Self {
         self.entries.insert(path.to_owned(), (Entry::Symlink { target: target.to_owned() }, Vec::new()));
         self
     }
 
+    /// Adds a file whose executable bit is set.
     #[must_use]
     pub fn with_executable(mut self, path: &str, content: &str) -> Self {
         let entry = Entry::File { bytes: content.len() as u64, executable: true };

@@ -14,15 +14,19 @@ use crate::{Problem, pointer_segments};
 /// A file, and a line in it counted from 1 unless the whole file is meant.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location {
+    /// As it is shown to users.
     pub file: Arc<str>,
+    /// `None` for the whole file.
     pub line: Option<usize>,
 }
 
 impl Location {
+    /// For what no one line is to blame for.
     pub fn file(file: impl fmt::Display) -> Self {
         Self { file: file.to_string().into(), line: None }
     }
 
+    /// The first line is 1.
     pub fn line(file: impl fmt::Display, line: usize) -> Self {
         Self { line: Some(line), ..Self::file(file) }
     }
@@ -38,7 +42,9 @@ impl fmt::Display for Location {
 /// A parsed value with the place it came from.
 #[derive(Clone, Debug)]
 pub struct Document {
+    /// May have been edited since it was parsed.
     pub value: Value,
+    /// Leads from a JSON pointer into the value to its line.
     pub origin: Origin,
 }
 
@@ -92,6 +98,7 @@ impl Origin {
         Self::document(&SourceText::new(file, String::new()), 0)
     }
 
+    /// The name under which its text was parsed.
     pub fn file(&self) -> &str {
         &self.source.file
     }
@@ -139,6 +146,7 @@ impl Origin {
         self.outline().is_some_and(|(node, exact)| exact && node.is_quoted)
     }
 
+    /// An error or a warning that points at this value's line.
     pub fn problem(&self, message: impl Into<String>) -> Problem {
         Problem::at(self.location(), message)
     }

@@ -37,10 +37,12 @@ impl RepoPath {
         Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned())
     }
 
+    /// The last segment, which is empty for the root.
     pub fn file_name(&self) -> &str {
         self.segments().next_back().unwrap_or_default()
     }
 
+    /// From the root down. The root itself has none.
     pub fn segments(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.split('/').filter(|segment| !segment.is_empty())
     }

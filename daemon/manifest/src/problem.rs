@@ -7,8 +7,11 @@ use crate::Location;
 /// One error or warning about what a user wrote.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Problem {
+    /// `None` until a caller knows what asked for the thing that failed.
     pub location: Option<Location>,
+    /// What is wrong, in lower case and without a full stop.
     pub message: String,
+    /// What to do about it, as an imperative.
     pub remedy: Option<String>,
 }
 
@@ -18,10 +21,12 @@ impl Problem {
         Self { location: None, message: message.into(), remedy: None }
     }
 
+    /// With a place to look, and no remedy yet.
     pub fn at(location: Location, message: impl Into<String>) -> Self {
         Self { location: Some(location), ..Self::new(message) }
     }
 
+    /// Says what to do about it, in place of any earlier remedy.
     #[must_use]
     pub fn remedy(self, remedy: impl Into<String>) -> Self {
         Self { remedy: Some(remedy.into()), ..self }
@@ -45,6 +50,7 @@ impl std::error::Error for Problem {}
 pub struct Problems(pub Vec<Problem>);
 
 impl Problems {
+    /// Notes one more, so that the work can go on to find the rest.
     pub fn push(&mut self, problem: Problem) {
         self.0.push(problem);
     }

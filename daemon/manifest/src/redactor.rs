@@ -21,6 +21,7 @@ pub struct Redactor {
 }
 
 impl Redactor {
+    /// Hides a value from now on, also where it is JSON-escaped or in base64.
     pub fn add(&mut self, secret: &str) {
         let quoted = Value::from(secret).to_string();
         let whole =
@@ -47,10 +48,12 @@ impl Redactor {
         }
     }
 
+    /// Hides all that `other` does too.
     pub fn extend(&mut self, other: &Redactor) {
         self.spellings.extend(other.spellings.iter().cloned());
     }
 
+    /// The text with [`MASK`] in place of each known secret.
     pub fn redact(&self, text: &str) -> String {
         let mut hidden = vec![false; text.len()];
         for spelling in &self.spellings {

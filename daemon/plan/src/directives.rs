@@ -14,8 +14,10 @@ const OVERRIDES: [Phase; 4] = [Phase::Crds, Phase::Network, Phase::System, Phase
 pub struct Directives {
     pub(crate) phase: Option<Phase>,
     pub(crate) depends_on: Vec<ObjectId>,
+    /// Whether it may be deleted and created again when an update is impossible.
     pub recreate: bool,
     pub(crate) keep_if_exists: bool,
+    /// The object that its ownerReference is to name.
     pub owner: Option<ObjectId>,
 }
 

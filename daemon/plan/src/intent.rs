@@ -35,10 +35,13 @@ pub struct Circumstances {
 /// One server-side apply, and the handover that has to come before it.
 #[derive(Debug)]
 pub struct Intent {
+    /// The field manager to apply as.
     pub manager: &'static str,
+    /// What to send, which may differ from the object in git.
     pub body: Value,
     /// Whether the body is right only for the resourceVersion that it was made from.
     pub depends_on_live: bool,
+    /// `None` if `managedFields` can stay as they are.
     pub handover: Option<Handover>,
 }
 

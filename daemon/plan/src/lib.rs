@@ -10,6 +10,8 @@
 //! Nothing here reads a clock or the network, so `diff`, `apply`, the daemon and pull-request reports all
 //! decide alike.
 
+#![warn(missing_docs, unreachable_pub)]
+
 mod change;
 mod directives;
 pub mod facts;

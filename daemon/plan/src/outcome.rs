@@ -14,7 +14,9 @@ pub struct Outcome {
     pub changes: Vec<Change>,
     /// The objects that are not done.
     pub open: Vec<Open>,
+    /// Only for the phases that have objects.
     pub tallies: BTreeMap<Phase, Tally>,
+    /// For people. None of them fails the run.
     pub warnings: Vec<String>,
     /// What the policies say, denials first.
     pub violations: Vec<crate::Violation>,
@@ -29,9 +31,13 @@ pub struct Outcome {
 /// An object that is not done, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Open {
+    /// It may be one that left git.
     pub id: ObjectId,
+    /// The tally that it is missing from.
     pub phase: Phase,
+    /// Whether waiting can help.
     pub state: State,
+    /// The error, or what it waits for. Safe to show.
     pub detail: String,
 }
 
@@ -39,6 +45,7 @@ pub struct Open {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
+    /// Waiting is not expected to help.
     Failed,
     /// It failed in a way that may pass, and will be tried again.
     Retrying,
@@ -63,7 +70,9 @@ impl State {
 /// How many of a phase's objects are done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Tally {
+    /// Those with nothing left to write or to wait for.
     pub done: usize,
+    /// Changed or not.
     pub total: usize,
 }
 

@@ -8,11 +8,17 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
+    /// Objects in the management cluster that make the cluster.
     Provision,
+    /// CustomResourceDefinitions and Namespaces.
     Crds,
+    /// The CNI's node agent, and what it needs.
     Network,
+    /// Cluster DNS, webhooks and APIServices, and what they need.
     System,
+    /// Everything else in git.
     Workloads,
+    /// Objects that left git.
     Prune,
 }
 

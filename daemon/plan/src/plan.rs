@@ -22,7 +22,9 @@ pub enum Scope {
 /// What a plan is a plan of.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Subject {
+    /// What the inventory records once the plan is in place.
     pub revision: String,
+    /// Which of the cluster's two inventories.
     pub scope: Scope,
     /// Whether the cluster is to be torn down, which releases the holds on what provisioned it.
     pub decommission: bool,
@@ -30,12 +32,18 @@ pub struct Subject {
     pub facts: Facts,
 }
 
+/// The objects of one inventory at one revision, and the waits between them. It knows nothing of live state.
 #[derive(Debug)]
 pub struct Plan {
+    /// What sets it apart from other plans with the same steps.
     pub subject: Subject,
+    /// Everything else names a step by its index here. Plans that are alike share them.
     pub steps: Arc<[Arc<Step>]>,
+    /// The held deletions that the cluster's file lets go ahead.
     pub confirmations: Vec<Confirmation>,
+    /// Hides the values that were decrypted for it.
     pub decrypted: Redactor,
+    /// What ordering found. Those of rendering are not among them.
     pub warnings: Vec<Problem>,
     /// Empty until the policies have been asked.
     pub rulings: crate::Rulings,
@@ -98,6 +106,7 @@ impl Plan {
                 && self.steps.iter().zip(other.steps.iter()).all(same_step)
     }
 
+    /// The index of an object's step.
     pub fn find(&self, id: &ObjectId) -> Option<usize> {
         self.graph.index.get(id).copied()
     }

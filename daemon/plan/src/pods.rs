@@ -6,7 +6,9 @@ use serde_json::Value;
 /// The pod template of a workload.
 #[derive(Clone, Copy)]
 pub struct Pods<'a> {
+    /// A PodSpec.
     pub spec: &'a Value,
+    /// The pods' own, which Services select.
     pub labels: &'a Value,
 }
 

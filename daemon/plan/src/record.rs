@@ -10,7 +10,9 @@ use crate::{Managers, Phase};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
+    /// Remembered for when git no longer says.
     pub phase: Phase,
+    /// The one that last defined it, whose suspension also stops its deletion.
     pub component: String,
     /// The step's hash when it was last written or verified. `None` until then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -42,6 +44,7 @@ pub struct Record {
 }
 
 impl Record {
+    /// For an object that is yet to be written.
     pub fn new(phase: Phase, component: &str) -> Self {
         let component = component.to_owned();
         Self {
@@ -68,6 +71,7 @@ impl Record {
     }
 }
 
+/// Why an object's absence from git is not enough to delete it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Doubt {
@@ -81,7 +85,9 @@ pub enum Doubt {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Fingerprint {
+    /// Tells it from a later object of the same name.
     pub uid: String,
+    /// Moves with every write, those to its status included.
     pub resource_version: String,
     /// A digest of the fields that we own.
     pub fields: String,

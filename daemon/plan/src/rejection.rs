@@ -28,6 +28,7 @@ pub enum Cause {
 /// The API server's refusal of one request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejection {
+    /// Decides whether the request is tried again.
     pub cause: Cause,
     /// The server's words, which may quote a secret until they are redacted.
     pub message: String,

@@ -15,6 +15,7 @@ use crate::Exposure;
 pub enum Severity {
     /// Nothing of the cluster's commit may be written.
     Deny,
+    /// It is reported, and stops nothing.
     Warn,
     /// The policy applies, and could not be decided. It stops nothing.
     Unchecked,
@@ -23,8 +24,11 @@ pub enum Severity {
 /// One object that does not pass one rule. All of its text is safe to show.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Violation {
+    /// Whether it stops the commit.
     pub severity: Severity,
+    /// The object that was judged.
     pub id: ObjectId,
+    /// The name of the ValidatingAdmissionPolicy.
     pub policy: String,
     /// On one line.
     pub message: String,
@@ -160,16 +164,20 @@ pub trait OfflineRules: fmt::Debug + Send + Sync {
 
 /// The rules that tell an update or a delete from a create.
 pub trait LiveRules: fmt::Debug + Send + Sync {
+    /// What they find wrong with a write. Empty if it passes.
     fn review(&self, write: &LiveWrite<'_>) -> Vec<Violation>;
 }
 
 /// An update or a delete that is about to be made.
 #[derive(Clone, Copy)]
 pub struct LiveWrite<'a> {
+    /// The object that is written.
     pub id: &'a ObjectId,
+    /// The rules' `oldObject`.
     pub live: &'a Value,
     /// The object in git, and what the live one would become. `None` for a delete.
     pub update: Option<(&'a Object, &'a Value)>,
+    /// How much of the object a violation's message may show.
     pub exposure: Exposure,
     /// Whether no rule may read the live object: verdicts alone would spell out its values to their author.
     pub is_confidential: bool,

@@ -13,6 +13,7 @@ pub enum Standing {
     Stalled,
     /// To be written as soon as its waits allow.
     Due,
+    /// On the server, and not yet seen healthy.
     Written,
     /// Seen healthy since it last changed.
     Healthy,
@@ -24,6 +25,7 @@ impl Standing {
     }
 }
 
+/// A plan's waits, read against how far each step has come.
 pub struct Schedule<'a> {
     plan: &'a Plan,
     /// By node. A gate is `Healthy` once open.

@@ -13,14 +13,18 @@ use crate::order::phases::Placement;
 use crate::profile::{Profile, Role};
 use crate::{Directives, Phase};
 
+/// One object of a plan, with what planning worked out for it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
+    /// As rendered, before anything is added for the server.
     pub object: Object,
     /// Changes whenever what we would send for it does.
     pub hash: String,
+    /// Inferred, unless an annotation sets it.
     pub phase: Phase,
     /// Why it is in that phase.
     pub reason: String,
+    /// Parsed once, so that a bad annotation fails the plan and not the write.
     pub directives: Directives,
     /// Whether it is the CNI's node agent.
     pub is_agent: bool,
@@ -36,14 +40,17 @@ pub struct Step {
 }
 
 impl Step {
+    /// Unique within its plan.
     pub fn id(&self) -> &ObjectId {
         &self.object.id
     }
 
+    /// The version that git has it in, which need not be the server's preferred one.
     pub fn api_version(&self) -> &str {
         self.object.body.api_version()
     }
 
+    /// A Job that is gone after it ran is not created again until git changes it.
     pub fn is_job(&self) -> bool {
         self.id().group_kind() == crate::names::JOB
     }

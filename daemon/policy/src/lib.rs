@@ -7,6 +7,8 @@
 //!
 //! Everything here is pure. What cannot be evaluated as the API server would is refused when it is loaded.
 
+#![warn(missing_docs, unreachable_pub)]
+
 mod binding;
 mod defaults;
 mod evaluate;

@@ -14,7 +14,7 @@ const MARKS: [(&str, &str); 3] = [
 ];
 
 impl Config {
-    pub fn from_definitions(document: &Document) -> Result<Self, Problem> {
+    pub(crate) fn from_definitions(document: &Document) -> Result<Self, Problem> {
         let is_definition = |value: &Value| value.is_object() || value.is_null();
         if !document.value.is_object() || !document.value.entries().all(|(_, value)| is_definition(value)) {
             let problem =

@@ -33,11 +33,11 @@ pub(crate) enum Missing {
 pub(crate) type Fault = String;
 
 impl FieldSpec {
-    pub fn new(gvk: Gvk, path: &str, create: bool, origin: Option<Origin>) -> Self {
+    pub(crate) fn new(gvk: Gvk, path: &str, create: bool, origin: Option<Origin>) -> Self {
         Self(Arc::new(Parts { gvk, path: path.into(), keys: split(path, '/'), create, origin }))
     }
 
-    pub fn read(node: &Node) -> Result<Self, Problem> {
+    pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
         node.expect(&["group", "version", "kind", "path", "create"])?;
         if node.get("path").text()?.matches('/').count() >= limits::NESTING {
             return Err(node
@@ -52,16 +52,16 @@ impl FieldSpec {
         ))
     }
 
-    pub fn gvk(&self) -> &Gvk {
+    pub(crate) fn gvk(&self) -> &Gvk {
         &self.0.gvk
     }
 
-    pub fn path(&self) -> &str {
+    pub(crate) fn path(&self) -> &str {
         &self.0.path
     }
 
     /// Calls `change` on each value at the path, through every item of the lists on the way.
-    pub fn visit(
+    pub(crate) fn visit(
         &self,
         resource: &mut Resource,
         missing: Missing,
@@ -74,7 +74,7 @@ impl FieldSpec {
         }
     }
 
-    pub fn visit_any_kind(
+    pub(crate) fn visit_any_kind(
         &self,
         resource: &mut Resource,
         missing: Missing,

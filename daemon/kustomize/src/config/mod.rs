@@ -36,12 +36,12 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    pub fn defaults() -> Arc<Self> {
+    pub(crate) fn defaults() -> Arc<Self> {
         static DEFAULTS: LazyLock<Arc<Config>> = LazyLock::new(|| Arc::new(defaults::config().sorted()));
         DEFAULTS.clone()
     }
 
-    pub fn read(node: &Node) -> Result<Self, Problem> {
+    pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
         node.expect(&[&SECTIONS[..], &["nameReference"]].concat())?;
         let sections = SECTIONS.iter().map(|name| Ok((*name, node.get(name).each(FieldSpec::read)?)));
         let name_references = node.get("nameReference").each(|entry| {
@@ -51,11 +51,11 @@ impl Config {
         Ok(Self { sections: sections.collect::<Result<_, Problem>>()?, name_references }.sorted())
     }
 
-    pub fn section(&self, name: &str) -> &[FieldSpec] {
+    pub(crate) fn section(&self, name: &str) -> &[FieldSpec] {
         self.sections.get(name).map_or(&[], Vec::as_slice)
     }
 
-    pub fn merged(&self, other: &Self) -> Result<Self, Problem> {
+    pub(crate) fn merged(&self, other: &Self) -> Result<Self, Problem> {
         let mut merged = self.clone();
         for (name, specs) in &other.sections {
             field_spec::extend(merged.sections.entry(name).or_default(), specs)?;
@@ -70,7 +70,7 @@ impl Config {
     }
 
     /// Merges into what a kustomization has gathered. Most have only the defaults, which costs nothing.
-    pub fn gather(gathered: &mut Option<Arc<Self>>, other: &Arc<Self>) -> Result<(), Problem> {
+    pub(crate) fn gather(gathered: &mut Option<Arc<Self>>, other: &Arc<Self>) -> Result<(), Problem> {
         *gathered = Some(match gathered.as_ref() {
             Some(own) if Arc::ptr_eq(own, other) => return Ok(()),
             Some(own) => Arc::new(own.merged(other)?),

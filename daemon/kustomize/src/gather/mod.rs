@@ -39,12 +39,12 @@ pub(crate) struct Gatherer<'a> {
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(context: Context<'a>) -> Self {
+    pub(crate) fn new(context: Context<'a>) -> Self {
         Self { context, route: Vec::new(), bases: HashMap::new() }
     }
 
     /// Runs a kustomization. `gathered` starts empty, except for a component.
-    pub fn run(
+    pub(crate) fn run(
         &mut self,
         site: &Site,
         kustomization: &Kustomization,

@@ -75,7 +75,7 @@ pub(crate) fn of_kustomization(
 }
 
 impl Generator {
-    pub fn of_plugin(
+    pub(crate) fn of_plugin(
         plugin: &Node,
         site: &Site,
         context: &mut Context,
@@ -167,7 +167,7 @@ impl Generator {
         })
     }
 
-    pub fn add_to(self, objects: &mut Objects, openapi: &OpenApi) -> Result<(), Problem> {
+    pub(crate) fn add_to(self, objects: &mut Objects, openapi: &OpenApi) -> Result<(), Problem> {
         let Self { resource, behavior } = self;
         let (id, entry) = (resource.id.clone(), resource.origin.clone());
         let matches = objects.ever(Some(&id.name), |other| *other == id);

@@ -47,7 +47,7 @@ struct Destination {
 }
 
 impl Replacements {
-    pub fn read(field: &Node, site: &Site, context: &mut Context) -> Result<Self, Problems> {
+    pub(crate) fn read(field: &Node, site: &Site, context: &mut Context) -> Result<Self, Problems> {
         let mut replacements = Vec::new();
         for entry in field.list()? {
             if entry.expect(&["source", "sourceValue", "targets", "path"])?.get("path").text()?.is_empty() {

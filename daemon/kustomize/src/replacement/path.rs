@@ -28,7 +28,7 @@ pub(crate) type Change<'a> = &'a mut dyn FnMut(&mut Value, bool) -> Result<(), F
 
 impl FieldPath {
     /// An empty path is the object's name.
-    pub fn parse(path: &str) -> Self {
+    pub(crate) fn parse(path: &str) -> Self {
         let mut parts = split(if path.is_empty() { "metadata.name" } else { path }, '.').into_iter();
         let mut keys = Vec::new();
         while let Some(mut part) = parts.next() {
@@ -46,7 +46,7 @@ impl FieldPath {
     }
 
     /// A var may also write an index as in `ports[0]`.
-    pub fn of_var(path: &str) -> Self {
+    pub(crate) fn of_var(path: &str) -> Self {
         let indexed = |key: &str| {
             let (key, index) = key.strip_suffix(']')?.rsplit_once('[')?;
             let index = Segment::Index(index.parse().ok()?);
@@ -59,7 +59,7 @@ impl FieldPath {
         Self(segments.collect())
     }
 
-    pub fn of_keys(keys: Vec<String>) -> Self {
+    pub(crate) fn of_keys(keys: Vec<String>) -> Self {
         let segment = |key: String| match key
             .strip_prefix('[')
             .and_then(|inside| inside.strip_suffix(']')?.split_once('='))
@@ -71,22 +71,22 @@ impl FieldPath {
         Self(keys.into_iter().map(segment).collect())
     }
 
-    pub fn is_annotation(&self) -> bool {
+    pub(crate) fn is_annotation(&self) -> bool {
         matches!(&self.0[..], [Segment::Key(first), Segment::Key(second), _] if first == "metadata" && second == "annotations")
     }
 
-    pub fn depth(&self) -> usize {
+    pub(crate) fn depth(&self) -> usize {
         self.0.len()
     }
 
     /// The one value that the path names, and its JSON pointer. Here `[key=value]` is an exact match.
-    pub fn find<'a>(&self, root: &'a Value) -> Option<(&'a Value, String)> {
+    pub(crate) fn find<'a>(&self, root: &'a Value) -> Option<(&'a Value, String)> {
         let (value, pointer, rest) = self.follow(root);
         rest.0.is_empty().then_some((value, pointer))
     }
 
     /// The last value on the path that exists, its JSON pointer, and what is left of the path.
-    pub fn follow<'a>(&self, root: &'a Value) -> (&'a Value, String, Self) {
+    pub(crate) fn follow<'a>(&self, root: &'a Value) -> (&'a Value, String, Self) {
         let (mut value, mut pointer) = (root, String::new());
         for (done, segment) in self.0.iter().enumerate() {
             let item = |index: usize| Some((value.get(index)?, index.to_string()));
@@ -113,7 +113,7 @@ impl FieldPath {
 
     /// Changes every value that the path names, and counts them. Here `[key=value]` is a regular expression that
     /// may match any part.
-    pub fn visit(&self, root: &mut Value, create: bool, change: Change) -> Result<usize, Fault> {
+    pub(crate) fn visit(&self, root: &mut Value, create: bool, change: Change) -> Result<usize, Fault> {
         if self.depth() > limits::NESTING {
             return Err("is nested too deep".into());
         }

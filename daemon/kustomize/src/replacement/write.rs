@@ -21,7 +21,7 @@ pub(super) enum Copied {
 }
 
 impl Copied {
-    pub fn text(text: &str) -> Self {
+    pub(crate) fn text(text: &str) -> Self {
         Self::Scalar { text: text.into(), value: plain(text) }
     }
 
@@ -41,7 +41,7 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn read(node: &Node) -> Result<Self, Problem> {
+    pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
         node.expect(&["delimiter", "index", "create", "encoding"])?;
         Ok(Self {
             delimiter: node.get("delimiter").text()?,
@@ -51,7 +51,7 @@ impl Options {
     }
 
     /// The part of a source that the delimiter and the index name.
-    pub fn pick(&self, source: Copied) -> Result<Copied, Fault> {
+    pub(crate) fn pick(&self, source: Copied) -> Result<Copied, Fault> {
         match source {
             whole if self.delimiter.is_empty() => Ok(whole),
             Copied::Tree(_) => Err(NOT_TEXT.into()),
@@ -64,7 +64,7 @@ impl Options {
         }
     }
 
-    pub fn write(
+    pub(crate) fn write(
         &self,
         body: &mut Value,
         path: &FieldPath,

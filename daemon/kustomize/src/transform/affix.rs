@@ -16,7 +16,7 @@ pub(super) struct Affix {
 }
 
 impl Affix {
-    pub fn new(prefix: String, suffix: String, specs: Vec<FieldSpec>) -> Self {
+    pub(crate) fn new(prefix: String, suffix: String, specs: Vec<FieldSpec>) -> Self {
         Self { prefix, suffix, specs }
     }
 }

@@ -33,7 +33,7 @@ enum Aim {
 }
 
 impl Aimed {
-    pub fn operations(
+    pub(crate) fn operations(
         Document { mut value, origin }: Document,
         target: Target,
         remembers_id: bool,
@@ -54,7 +54,7 @@ impl Aimed {
     }
 
     /// Where kustomize `copies_metadata`, a `null` label or annotation becomes the text "null" and removes nothing.
-    pub fn strategic(
+    pub(crate) fn strategic(
         Document { mut value, origin }: Document,
         target: Option<Target>,
         copies_metadata: bool,
@@ -84,12 +84,17 @@ impl Aimed {
     }
 
     /// Lets a strategic merge change the fields at these pointers.
-    pub fn freeing(mut self, fields: &[&str]) -> Self {
+    pub(crate) fn freeing(mut self, fields: &[&str]) -> Self {
         self.fixed.retain(|field| !fields.contains(field));
         Self { remembers_id: !fields.is_empty(), ..self }
     }
 
-    pub fn apply(&self, objects: &mut Objects, context: &mut Context, cause: &Origin) -> Result<(), Problem> {
+    pub(crate) fn apply(
+        &self,
+        objects: &mut Objects,
+        context: &mut Context,
+        cause: &Origin,
+    ) -> Result<(), Problem> {
         let places = self.places(objects)?;
         // A shared component often aims at whatever of a kind there may be, but a name that misses is a slip.
         if let Aim::Selected(target) = &self.aim

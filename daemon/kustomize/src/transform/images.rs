@@ -26,7 +26,7 @@ struct Rule {
 }
 
 impl Images {
-    pub fn read(entries: &[Node], specs: Vec<FieldSpec>) -> Result<Self, Problem> {
+    pub(crate) fn read(entries: &[Node], specs: Vec<FieldSpec>) -> Result<Self, Problem> {
         let rule = |entry: &Node| {
             entry.expect(&["name", "newName", "newTag", "digest", "tagSuffix"])?;
             let name = entry.get("name").text()?;

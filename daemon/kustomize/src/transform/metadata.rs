@@ -19,12 +19,12 @@ pub(super) struct Pairs {
 }
 
 impl Pairs {
-    pub fn new(pairs: &Node, specs: Vec<FieldSpec>) -> Result<Self, Problem> {
+    pub(crate) fn new(pairs: &Node, specs: Vec<FieldSpec>) -> Result<Self, Problem> {
         Ok(Self { pairs: pairs.pairs()?, specs })
     }
 
     /// An entry of `labels`.
-    pub fn labels(entry: &Node, config: &Config) -> Result<Self, Problem> {
+    pub(crate) fn labels(entry: &Node, config: &Config) -> Result<Self, Problem> {
         entry.expect(&["pairs", "includeSelectors", "includeTemplates", "fields"])?;
         let mut specs = entry.get("fields").each(FieldSpec::read)?;
         field_spec::extend(&mut specs, config.section("labels"))?;

@@ -43,7 +43,7 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    pub fn run(&self, objects: &mut Objects, context: &mut Context) -> Result<(), Problem> {
+    pub(crate) fn run(&self, objects: &mut Objects, context: &mut Context) -> Result<(), Problem> {
         self.transform.apply(objects, context, &self.cause)?;
         if !self.records.is_empty() {
             context.budget.spend(size_of_val(&self.records[..]) * objects.len(), &self.cause)?;
@@ -56,7 +56,7 @@ impl Step {
     }
 
     /// A validator is a transformer that must change nothing.
-    pub fn validate(&self, objects: &Objects, context: &mut Context) -> Result<(), Problem> {
+    pub(crate) fn validate(&self, objects: &Objects, context: &mut Context) -> Result<(), Problem> {
         let mut after = objects.clone();
         self.transform.apply(&mut after, context, &self.cause)?;
         if !objects.iter().map(|resource| &resource.body).eq(after.iter().map(|resource| &resource.body)) {

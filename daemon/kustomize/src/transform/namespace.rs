@@ -20,11 +20,11 @@ pub(super) struct Namespace {
 }
 
 impl Namespace {
-    pub fn new(namespace: String, specs: Vec<FieldSpec>) -> Self {
+    pub(crate) fn new(namespace: String, specs: Vec<FieldSpec>) -> Self {
         Self { namespace, specs, unset_only: false, subjects: Some(("name", "default")) }
     }
 
-    pub fn of_plugin(plugin: &Node, specs: Vec<FieldSpec>) -> Result<Self, Problem> {
+    pub(crate) fn of_plugin(plugin: &Node, specs: Vec<FieldSpec>) -> Result<Self, Problem> {
         let usual = Self::new(plugin.get("metadata").get("namespace").text()?, specs);
         let mode = plugin.get("setRoleBindingSubjects");
         let subjects = match mode.text()?.as_str() {
@@ -40,7 +40,7 @@ impl Namespace {
         Ok(Self { unset_only: plugin.get("unsetOnly").flag()?, subjects, ..usual })
     }
 
-    pub fn move_object(&self, resource: &mut Resource) -> Result<(), Problem> {
+    pub(crate) fn move_object(&self, resource: &mut Resource) -> Result<(), Problem> {
         let is_binding = |kind: &str| matches!(kind, "RoleBinding" | "ClusterRoleBinding");
         let malformed = |resource: &Resource, fault| {
             resource.origin.problem(format!("a namespace in {} {fault}", resource.id)).remedy("correct it")

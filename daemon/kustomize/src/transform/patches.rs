@@ -17,7 +17,7 @@ pub(super) struct Patches(Vec<Aimed>);
 
 impl Patches {
     /// An entry of `patches`.
-    pub fn either(entry: &Node, site: &Site, context: &mut Context) -> Result<Self, Problems> {
+    pub(crate) fn either(entry: &Node, site: &Site, context: &mut Context) -> Result<Self, Problems> {
         let documents = load(entry, "patch", true, site, context)?;
         let target = Some(entry.get("target")).filter(Node::is_set).as_ref().map(selector).transpose()?;
         if documents.first().is_some_and(|first| first.value.is_array()) {
@@ -48,7 +48,7 @@ impl Patches {
     }
 
     /// An entry of `patchesJson6902`, whose text is in `field`.
-    pub fn operations(
+    pub(crate) fn operations(
         entry: &Node,
         field: &'static str,
         site: &Site,
@@ -71,7 +71,7 @@ impl Patches {
     }
 
     /// The entries of `patchesStrategicMerge`: paths, or the patches themselves.
-    pub fn strategic(
+    pub(crate) fn strategic(
         entries: &[Node],
         field: &Node,
         site: &Site,

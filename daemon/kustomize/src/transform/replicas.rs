@@ -16,7 +16,7 @@ pub(super) struct Replicas {
 }
 
 impl Replicas {
-    pub fn read(entry: &Node, specs: Vec<FieldSpec>) -> Result<Self, Problem> {
+    pub(crate) fn read(entry: &Node, specs: Vec<FieldSpec>) -> Result<Self, Problem> {
         entry.expect(&["name", "count"])?;
         Ok(Self { name: entry.get("name").text()?, count: entry.get("count").integer()?, specs })
     }

@@ -28,7 +28,7 @@ struct Destination {
 }
 
 impl ValueAdd {
-    pub fn read(plugin: &Node, site: &Site, context: &mut Context) -> Result<Self, Problems> {
+    pub(crate) fn read(plugin: &Node, site: &Site, context: &mut Context) -> Result<Self, Problems> {
         let mut value = plugin.get("value").text()?;
         if value.is_empty() {
             value = site.directory.file_name().into();

@@ -35,6 +35,7 @@ enum Form {
 /// What became of a patched object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Patched {
+    /// It is still there, changed or not.
     Kept,
     /// By `$patch: delete`. The body is left as it was.
     Deleted,
@@ -47,6 +48,7 @@ pub enum Rules<'a> {
     Server,
     /// kustomize's, faults included, so that a kustomization yields the objects that its author has seen.
     Kustomize {
+        /// Says which lists merge, and by which key.
         schema: &'a Schema,
         /// Where the patched object was written, since its quotes and blank values change the result.
         source: Option<&'a Origin>,
@@ -70,6 +72,7 @@ impl Patch {
         Ok(Self { form, origin })
     }
 
+    /// Where the patch is written.
     pub fn origin(&self) -> &Origin {
         &self.origin
     }

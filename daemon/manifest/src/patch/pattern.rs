@@ -29,6 +29,7 @@ impl Pattern {
         }))
     }
 
+    /// Matches only this text, whatever characters it holds.
     pub fn literal(text: &str) -> Self {
         Self(Form::Literal(text.into()))
     }
@@ -45,6 +46,7 @@ impl Pattern {
         })
     }
 
+    /// Whether it matches the whole of `text`.
     pub fn matches(&self, text: &str) -> bool {
         match &self.0 {
             Form::Any => true,

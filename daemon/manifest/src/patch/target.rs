@@ -24,6 +24,7 @@ pub struct Target {
 }
 
 impl Target {
+    /// Reads a `target` map. `origin` is the map's own.
     pub fn parse(value: &Value, origin: &Origin) -> Result<Self, Problem> {
         if !value.is_object() {
             return Err(origin
@@ -100,14 +101,17 @@ impl Target {
         self.kind.matches(id.kind()) && self.matches_name(id.name()) && self.matches(&body.unpack())
     }
 
+    /// By the `name` pattern alone, so that an object's earlier names can be tried too.
     pub fn matches_name(&self, name: &str) -> bool {
         self.name.matches(name)
     }
 
+    /// By the `namespace` pattern alone.
     pub fn matches_namespace(&self, namespace: &str) -> bool {
         self.namespace.matches(namespace)
     }
 
+    /// By the `group`, `version` and `kind` patterns alone.
     pub fn matches_type(&self, group: &str, version: &str, kind: &str) -> bool {
         self.kind.matches(kind) && self.group.matches(group) && self.version.matches(version)
     }

@@ -32,7 +32,9 @@ pub enum Dialect {
 /// A file's documents, without the empty ones.
 #[derive(Debug, Default)]
 pub struct Parsed {
+    /// In the file's order.
     pub documents: Vec<Document>,
+    /// About what was accepted but is probably a mistake, such as a repeated key.
     pub warnings: Vec<Problem>,
 }
 

@@ -12,6 +12,7 @@ const OPEN_IN_SECRET: [&str; 5] = ["apiVersion", "kind", "metadata", "type", "im
 /// How much of an object may be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exposure {
+    /// All of it.
     Open,
     /// Everything but a Secret's values.
     Secret,

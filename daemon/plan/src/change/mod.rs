@@ -18,11 +18,17 @@ use crate::{Phase, Plan, Record};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
+    /// It does not exist yet.
     Create,
+    /// It is changed in place.
     Update,
+    /// It is deleted and created again, since it cannot be changed in place.
     Recreate,
+    /// Only its pods are replaced, since their configuration changes.
     Restart,
+    /// It left git.
     Delete,
+    /// A guard stops its deletion or recreation.
     Held,
 }
 
@@ -43,9 +49,13 @@ impl Action {
 /// One line of a plan or of its result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
+    /// The object that changes.
     pub id: ObjectId,
+    /// What is done to it, or would be.
     pub action: Action,
+    /// [`Phase::Prune`] for an object that left git.
     pub phase: Phase,
+    /// For an object that left git, the one that last had it.
     pub component: String,
     /// Whether the server accepted it, in a dry run or for real.
     pub verified: bool,
@@ -61,6 +71,7 @@ pub struct Change {
     pub bootstrap: Vec<String>,
     /// Masked, and without what the server keeps for itself.
     pub before: Option<Arc<Body>>,
+    /// Masked likewise. `None` for a delete.
     pub after: Option<Arc<Body>>,
 }
 
@@ -136,11 +147,13 @@ impl Change {
 /// How a dry run's answer differs from the live object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Difference {
+    /// Writing it would change nothing.
     None,
     /// Only in who owns the fields.
     Ownership,
     /// Only in the mark that restarts its pods.
     Restart,
+    /// In a field's value.
     Content,
 }
 

@@ -13,7 +13,9 @@ use crate::names::{API_SERVICE, CRD, JOB};
 /// The state of a live object, with the reason unless it is healthy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
+    /// What waits for it may go ahead.
     Healthy,
+    /// It may yet become healthy.
     Progressing(String),
     /// It will not become healthy by waiting.
     Failed(String),

@@ -16,7 +16,9 @@ pub(crate) use graph::Graph;
 /// How far another object must have come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Until {
+    /// The server has accepted it.
     Written,
+    /// It has also passed its health rule.
     Healthy,
 }
 
@@ -25,22 +27,32 @@ pub enum Until {
 pub enum Rule {
     /// A gate waits for one of its objects.
     Member,
+    /// Later phases wait for every CRD.
     CrdsEstablished,
+    /// An object waits for the Namespace that it is in.
     Namespace,
+    /// The repository asks for the wait in so many words.
     Declared,
+    /// An object waits for another that it names.
     Reference,
+    /// Pods off the host's network wait for the CNI's node agent.
     PodNetwork,
+    /// Workloads wait until names resolve.
     ClusterDns,
+    /// A webhook or an APIService is registered only once something can answer it.
     RegistrationFollowsBackend,
+    /// What a webhook or an APIService would be asked about waits for its backend.
     BackendReady,
 }
 
 /// What one step or gate waits for, and under which rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Wait {
+    /// Shown by `explain`, and decides which wait of a cycle gives way.
     pub rule: Rule,
     /// The node waited for.
     pub on: usize,
+    /// When the wait is over.
     pub until: Until,
 }
 

@@ -8,6 +8,7 @@ use crate::names::CRD;
 
 /// What goes with a Namespace or a CRD.
 pub enum Contents<'a> {
+    /// Every object in the namespace of this name.
     Namespace(&'a str),
     /// With the `apiVersion` in which they are stored, and so can be read without a conversion webhook.
     Kind(GroupKind, String),

@@ -16,6 +16,7 @@ pub(super) const CAPI_CLUSTER: &str = "Cluster.cluster.x-k8s.io";
 pub enum Hold {
     /// The annotation or label that asks to keep it.
     Annotated(&'static str),
+    /// Phasegate keeps its own state in it.
     OwnState,
     /// The other cluster that lists it.
     Shared(String),
@@ -31,7 +32,9 @@ pub enum Hold {
     InUse(ObjectId),
     /// Its component.
     Suspended(String),
+    /// It is in the management cluster, where a delete may tear a cluster down.
     Provision,
+    /// Its absence from git may be a mistake.
     Doubted(Doubt),
 }
 

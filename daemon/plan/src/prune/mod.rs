@@ -17,6 +17,7 @@ use crate::{Managers, Phase, Plan, Pods, Record};
 /// What becomes of an object that left git.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fate {
+    /// No guard objects.
     Delete,
     /// It stays in the cluster and in the inventory.
     Hold(Hold),
@@ -28,8 +29,11 @@ pub enum Fate {
 
 /// An object that is in the inventory and no longer in git.
 pub struct Departure<'a> {
+    /// As the inventory lists it.
     pub id: &'a ObjectId,
+    /// What the inventory remembers of it.
     pub record: &'a Record,
+    /// As the server has it now, since its annotations may ask to keep it.
     pub live: &'a Value,
     /// Whether it is also a desired object under another id.
     pub is_desired_uid: bool,
