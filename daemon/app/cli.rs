@@ -35,7 +35,7 @@ pub enum Command {
     /// Print a cluster's objects as git defines them, offline
     #[command(after_help = "Example:\n  phasegate render production -o json")]
     Render(render::Arguments),
-    /// Print one kustomization's objects, like `kustomize build`
+    /// Print one directory's objects, like `kustomize build`
     #[command(after_help = "Example:\n  phasegate build components/shop")]
     Build(build::Arguments),
     /// Show each object's phase and what it waits for, and which layer set each value

@@ -22,6 +22,7 @@ mod review;
 mod rollout;
 mod shutdown;
 mod trust;
+mod variables;
 
 use std::process::ExitCode;
 
@@ -31,6 +32,7 @@ use crate::cli::Cli;
 use crate::commands::Exit;
 
 fn main() -> ExitCode {
+    let emptied = variables::unset_empty();
     let cli = Cli::parse();
     if cli.parse_only {
         return ExitCode::SUCCESS;
@@ -41,7 +43,7 @@ fn main() -> ExitCode {
     logging::start(&cli);
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let exit = commands::run(cli).unwrap_or_else(|error| {
+    let exit = emptied.check(&cli).and_then(|()| commands::run(cli)).unwrap_or_else(|error| {
         console::error(&error.to_string());
         Exit::Failed
     });

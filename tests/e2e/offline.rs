@@ -2,8 +2,9 @@
 
 use phasegate_manifest::yaml::{self, Dialect};
 use phasegate_rig::{ControlPlane, Process, Scratch, repository_root};
+use serde_json::json;
 
-use crate::support::{actions, phasegate};
+use crate::support::{actions, config_map, phasegate};
 
 #[test]
 fn a_new_repository_is_valid_and_applies_anywhere() {
@@ -93,4 +94,63 @@ fn build_prints_what_kustomize_prints_and_evaluates_nothing() {
     let built = objects(phasegate([]));
     assert_eq!(built[0]["data"]["a"], "${{ b }}");
     assert_eq!(built, objects(Process::new("kustomize")));
+}
+
+#[test]
+fn build_reads_a_directory_without_a_kustomization_as_a_component_does() {
+    let directory = Scratch::new();
+    let build = || phasegate(["build", "app", "-o", "json"]).current_dir(directory.path()).run();
+    directory.write("app/README.md", "No manifest.");
+    directory.write("app/.hidden.yaml", "[");
+    assert!(build().expect_code(2).stderr.contains("no object is defined here"));
+
+    let sealed = "ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]";
+    directory.write("app/a.yaml", config_map("a", "v: '${{ vars.v }}'") + &config_map("b", "v: one"));
+    directory.write("app/again.yml", config_map("b", "v: one") + "status: {}\n");
+    directory.write("app/below/kustomization.yaml", "resources: [c.yaml]\nnamePrefix: eu-\n");
+    directory.write("app/below/c.yaml", config_map("c", "v: two"));
+    directory.write(
+        "app/sealed.yaml",
+        config_map("d", &format!("v: '{sealed}'")) + &format!("sops: {{mac: '{sealed}'}}\n"),
+    );
+    let built = build().expect_success().json();
+    let built = built.as_array().unwrap().iter().map(|one| json!([one["metadata"], one["data"]["v"]]));
+    let expected = [("a", "${{ vars.v }}"), ("b", "one"), ("eu-c", "two"), ("d", sealed)];
+    assert_eq!(Vec::from_iter(built), expected.map(|(name, value)| json!([{"name": name}, value])));
+
+    directory.write("app/again.yml", config_map("b", "v: other"));
+    let refused = build().expect_code(2).stderr;
+    assert!(
+        refused.contains("again.yml:2") && refused.contains("ConfigMap/b is defined differently"),
+        "{refused}"
+    );
+}
+
+#[test]
+fn an_empty_variable_counts_as_unset_unless_that_drops_a_safeguard() {
+    let directory = Scratch::new();
+    phasegate(["init", "."]).current_dir(directory.path()).run().expect_success();
+    let with_all_empty = |arguments: &[&str]| {
+        let help = phasegate([arguments[0], "--help"]).run().stdout;
+        let names: Vec<_> =
+            help.split([' ', '\n', '=', ']']).filter(|word| word.starts_with("PHASEGATE_")).collect();
+        assert!(names.contains(&"PHASEGATE_TIMEOUT"), "{help}");
+        let command = phasegate(arguments.iter().copied()).current_dir(directory.path());
+        let command = command.env("KUBECONFIG", directory.path().join("absent"));
+        names.into_iter().fold(command, |command, name| command.env(name, "")).run()
+    };
+    let rendered = phasegate(["render", "dev"]).current_dir(directory.path()).run().expect_success().stdout;
+    assert_eq!(with_all_empty(&["render", "dev"]).expect_success().stdout, rendered);
+    for (line, variable) in [
+        ("apply", "PHASEGATE_TRUSTED_KEYS"),
+        ("run --listen 127.0.0.1:0", "PHASEGATE_TRUSTED_KEYS"),
+        ("promote dev --rev main", "PHASEGATE_TRUSTED_KEYS"),
+        ("comment --pr 1", "PHASEGATE_TRUSTED_KEYS"),
+        ("resume dev", "PHASEGATE_COMPONENT"),
+    ] {
+        let refused = with_all_empty(&Vec::from_iter(line.split(' '))).expect_code(2).stderr;
+        assert!(refused.contains(&format!("{variable} is empty")), "{line}: {refused}");
+    }
+    let overridden = with_all_empty(&["apply", "--trusted-keys", "absent.pub"]).expect_code(2).stderr;
+    assert!(overridden.contains("absent.pub"), "{overridden}");
 }

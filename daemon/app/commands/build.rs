@@ -1,4 +1,4 @@
-//! `build`: one kustomization's objects, as `kustomize build` prints them.
+//! `build`: one directory's objects, like `kustomize build`.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use crate::{checkout, console};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A directory with a kustomization. With --repo, --rev or --path, it starts at the repository's root
+    /// A kustomization, or a directory of manifests. With --repo, --rev or --path, it starts at the repository's root
     #[arg(default_value = ".")]
     dir: PathBuf,
     /// Which files a kustomization may read, as for kustomize
@@ -48,7 +48,7 @@ pub fn run(common: &Common, arguments: &Arguments) -> Result<Exit, Error> {
 fn build(common: &Common, dir: &Path, reach: Reach) -> Result<Built, Error> {
     if common.repo == "." && common.rev.is_none() && common.path.is_none() {
         if !dir.is_dir() {
-            let remedy = "name the directory that holds the kustomization";
+            let remedy = "name the directory that holds the kustomization or the manifests";
             return Err(Error::Other(format!("`{}` is not a directory; {remedy}", dir.display())));
         }
         return build_on_disk(Directory::open(dir)?.path(), reach);
@@ -80,7 +80,7 @@ fn build_on_disk(dir: &Path, reach: Reach) -> Result<Built, Error> {
 fn build_in(files: Files, dir: &Path, reach: Reach) -> Result<Built, Error> {
     let directory = RepoPath::new(&dir.to_string_lossy()).map_err(Problem::from)?;
     let loader = WithCopies { vendored: Vendored::new(&files), files, reach };
-    Ok(phasegate_kustomize::build(&loader, &directory)?)
+    Ok(phasegate_spec::build_directory(&loader, &directory)?)
 }
 
 /// Files as they are, with nothing evaluated or decrypted.

@@ -46,6 +46,12 @@ pub struct Resume {
     keep_pin: bool,
 }
 
+impl Resume {
+    pub fn is_of_whole_cluster(&self) -> bool {
+        self.target.component.is_none()
+    }
+}
+
 pub async fn suspend(common: &Common, Suspend { target, reason, period }: &Suspend) -> Result<Exit, Error> {
     let spec = Checkout::open(common, Decrypt::No).await?.repository.cluster(&target.cluster)?;
     if let Some(unknown) =

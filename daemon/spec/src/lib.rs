@@ -26,7 +26,7 @@ mod substitute;
 
 pub use cluster::{ClusterSpec, Connection, Setting};
 pub use fleet::{Member, Progress, Rollout, Stage, Waves, share};
-pub use render::{Inputs, ParsedFiles, Render, check_provision};
+pub use render::{Inputs, ParsedFiles, Render, build_directory, check_provision};
 pub use repository::Repository;
 pub use schema::Schema;
 pub use sops::AgeKeys;

@@ -9,6 +9,7 @@ mod build;
 mod built;
 mod cache;
 mod difference;
+mod directory;
 mod draft;
 pub(crate) mod helm;
 pub(crate) mod kustomize;
@@ -33,6 +34,7 @@ pub(crate) use self::mirror::Mirror;
 use crate::cluster::component::{ComponentSpec, Source};
 use crate::substitute::Budget;
 use crate::{AgeKeys, ClusterSpec};
+pub use directory::build_directory;
 
 /// What rendering needs beside the repository. Reuse one value, or its clones, to benefit from the cache.
 #[derive(Clone, Default)]
