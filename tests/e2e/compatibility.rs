@@ -1,5 +1,7 @@
 //! What users' scripts rely on. These lists only grow: a release that fails here breaks its promise.
 
+use phasegate_manifest::yaml::{self, Dialect};
+use phasegate_rig::{GitRepo, http_get, repository_root};
 use serde_json::Value;
 
 use crate::support::{Site, config_map, phasegate};
@@ -65,6 +67,40 @@ fn every_promised_field_of_the_json_output_is_there() {
     let explanation = site.command(["explain", "test", "-o", "json"]).run().json();
     assert_fields(&explanation, "cluster objects values");
     assert_fields(&explanation["values"][0], "path value source");
+}
+
+/// The sample sets every field of clusters and of `fleet.yaml`. Neither it nor what it renders is ever edited.
+#[test]
+fn a_repository_in_the_first_format_still_renders_the_same_objects() {
+    let (sample, repo) = (repository_root().join("tests/e2e/format-1"), GitRepo::new());
+    repo.copy_dir(sample.join("repository"), "");
+    let run = |arguments: &[&str]| {
+        phasegate(arguments.iter().copied()).current_dir(repo.path()).run().expect_success()
+    };
+    let validated = run(&["validate"]).to_string();
+    assert!(validated.contains("few-replicas"), "the policy no longer warns: {validated}");
+    for cluster in ["shop", "nodes", "facts"] {
+        let frozen = std::fs::read_to_string(sample.join(format!("rendered/{cluster}.yaml"))).unwrap();
+        let frozen = yaml::parse(cluster, frozen, Dialect::Kubectl).unwrap().documents;
+        let frozen: Value = frozen.into_iter().map(|document| document.value).collect();
+        assert_eq!(run(&["render", cluster, "-o", "json"]).json(), frozen, "{cluster}");
+    }
+}
+
+/// For a test that has a converged daemon anyway.
+pub fn assert_promised_routes(site: &Site) {
+    let get = |route: &str| http_get(&format!("http://{}{route}", site.port)).unwrap();
+    for route in ["/", "/healthz", "/readyz", "/metrics", "/api/v1/status"] {
+        assert!(get(route).is_success(), "{route} is gone");
+    }
+    // It takes only POST, and what is not a route at all gets 404.
+    assert_eq!([get("/webhook").code, get("/absent").code], [405, 404]);
+    let status = get("/api/v1/status").json();
+    assert_fields(&status, "version head problem waves clusters drift");
+    assert_fields(
+        &status["clusters"][0],
+        "name condition health revision offered problem wave hold pin has_head phases open",
+    );
 }
 
 #[track_caller]

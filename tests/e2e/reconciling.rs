@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use phasegate_rig::{GitHttpsServer, GitSshServer, Outage, User, consistently, http_get};
+use phasegate_rig::{GitHttpsServer, GitSshServer, Outage, User, consistently};
 use serde_json::json;
 
 use crate::support::{Site, config_map, converged, deployment, logged, namespace};
@@ -21,9 +21,7 @@ fn drift_is_repaired_from_watches_and_an_idle_daemon_asks_for_nothing() {
         site.put("a", &(config_map("a", "v: git") + &config_map("b", ""))).repo.commit_and_push("Start");
     let daemon = site.daemon_command().env("PHASEGATE_INTERVAL", "1h").spawn();
     converged(&daemon, &revision);
-    for route in ["healthz", "readyz"] {
-        assert!(http_get(&format!("http://{}/{route}", site.port)).unwrap().is_success());
-    }
+    crate::compatibility::assert_promised_routes(&site);
 
     assert_repairs(&site, &daemon, "git");
     site.plane.delete("ConfigMap/default/b");

@@ -1,0 +1,12 @@
+apiVersion: v1
+data:
+  format: aWduaXRpb24=
+  parts: W1siZmlsZSIsIi9ldGMvbW90ZCIsIjJlZTM2OWQyNDg5MzAwYzE2MmM4NTU1OWEyODg2ZjNlIl0sWyJzZWN0aW9uIiwiaWduaXRpb24udmVyc2lvbiIsIjU4NmQxZDVjNmRiNWZhMDAxOTFhMDZjYTY5NmYwZmU1Il0sWyJzZWN0aW9uIiwicGFzc3dkLnVzZXJzIiwiYmExN2I4ZjIxYzNlOWVjNmE4YTAwMjg4NGZjZWM0NTEiXV0=
+  value: eyJpZ25pdGlvbiI6eyJ2ZXJzaW9uIjoiMy40LjAifSwicGFzc3dkIjp7InVzZXJzIjpbeyJuYW1lIjoiY29yZSJ9XX0sInN0b3JhZ2UiOnsiZmlsZXMiOlt7ImNvbnRlbnRzIjp7ImNvbXByZXNzaW9uIjoiIiwic291cmNlIjoiZGF0YTosaGVsbG8lMEEifSwicGF0aCI6Ii9ldGMvbW90ZCJ9XX19
+kind: Secret
+metadata:
+  labels:
+    cluster.x-k8s.io/cluster-name: nodes
+  name: worker-eab3dccc4c
+  namespace: fleet
+type: cluster.x-k8s.io/secret

@@ -1,0 +1,1 @@
+configMapGenerator: [{name: tuned, literals: ["colour=${colour}", "shape=${shape:=square}"]}]
