@@ -47,7 +47,7 @@ impl<'a> Convergence<'a> {
         let ended =
             stop.run_until_cancelled(tokio::time::timeout_at(deadline, self.all_scopes(options))).await;
         futures::future::join_all(self.sessions.values_mut().map(shutdown::release)).await;
-        let mut outcome = self.outcome();
+        let mut outcome = merged(self.outcomes);
         let unfinished = |how: &str| {
             Some(
                 [how.to_owned()]
@@ -124,7 +124,7 @@ impl<'a> Convergence<'a> {
                 Err(error) if error.is_transient() => self.wait_out(&error).await,
                 outcome => {
                     (self.outcomes[place], self.obstacle) = (outcome?, None);
-                    self.observer.progress(&self.plans.spec.name, &self.outcome());
+                    self.show_progress();
                     if self.outcomes[place].settled {
                         return Ok(self.outcomes[place].is_converged());
                     }
@@ -150,9 +150,20 @@ impl<'a> Convergence<'a> {
         tokio::time::sleep(RETRY_AFTER).await;
     }
 
-    fn outcome(&self) -> Outcome {
-        let mut all = Outcome::default();
-        self.outcomes.iter().for_each(|outcome| all.append(outcome.clone()));
-        all
+    fn show_progress(&self) {
+        let cluster = &self.plans.spec.name;
+        match self.outcomes.as_slice() {
+            // A first apply's outcome is as large as its plan, so it is not copied for nothing.
+            [only] => self.observer.progress(cluster, only),
+            several => self.observer.progress(cluster, &merged(several.to_vec())),
+        }
     }
+}
+
+fn merged(outcomes: Vec<Outcome>) -> Outcome {
+    let join = |mut all: Outcome, next| {
+        all.append(next);
+        all
+    };
+    outcomes.into_iter().reduce(join).unwrap_or_default()
 }

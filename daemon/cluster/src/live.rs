@@ -172,12 +172,12 @@ impl Live {
         self.unlisted.get(kind)
     }
 
-    /// `None` for an object that does not exist or does not carry our label.
     /// Why our role may not list a kind.
     pub(crate) fn forbidden(&self, kind: &str) -> Option<&Rejection> {
         self.unlisted(kind).filter(|rejection| rejection.cause == phasegate_plan::Cause::Denied)
     }
 
+    /// `None` for an object that does not exist or does not carry our label.
     pub(crate) fn get(&self, id: &ObjectId) -> Option<Arc<Seen>> {
         self.kinds.get(id.group_kind())?.get(id)
     }

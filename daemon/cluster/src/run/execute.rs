@@ -152,7 +152,7 @@ impl Run {
         (slot.written, self.last_write) = (true, Some(Instant::now()));
         let Some(written) = written else {
             slot.finding.iter_mut().for_each(|finding| finding.verdict = Verdict::Terminating);
-            slot.basis = cx.live.get(step.id()).map(|seen| seen.fingerprint.clone());
+            slot.basis = cx.live.get(step.id());
             return self.wake_by(Instant::now());
         };
         let is_change = slot.change.is_some();

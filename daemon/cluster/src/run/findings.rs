@@ -19,7 +19,7 @@ impl Run {
     pub(super) fn take_in(&mut self, session: &mut Session, at: usize, mut finding: Box<Finding>) {
         let (step, slot) = (&self.plan.steps[at], &mut self.slots[at]);
         let id = step.id();
-        let seen = session.live.get(id).map(|seen| seen.fingerprint.clone());
+        let seen = session.live.get(id);
         let was_applied = session.inventory.get(id).is_some_and(|record| record.hash.is_some());
         if was_applied && !finding.deployers.is_empty() {
             let tools = finding.deployers.join(" and ");

@@ -40,7 +40,7 @@ impl Run {
             &rejection.message,
         ) + &namespace_remedy(&self.plan, at, &rejection);
         slot.change.iter_mut().for_each(|change| change.note = Some(note.clone()));
-        (finding.verdict, slot.excused) = (Verdict::Write, Some(rejection));
+        (finding.verdict, slot.excused) = (Verdict::Write, Some(Box::new(rejection)));
     }
 
     pub(super) fn fail(&mut self, inventory: &Inventory, at: usize, rejection: Rejection) {
@@ -57,7 +57,7 @@ impl Run {
             text += "; annotate it with phasegate.dev/recreate: allow to delete and create it";
         }
         slot.finding.iter_mut().for_each(|finding| finding.verdict = Verdict::Rejected(rejection.clone()));
-        slot.failure = Some(Failure::new(rejection, text, is_final, slot.failure.as_ref()));
+        slot.failure = Some(Box::new(Failure::new(rejection, text, is_final, slot.failure.as_deref())));
     }
 
     /// Whether something that this run has still to do, or has only just done, may make the server accept a step.

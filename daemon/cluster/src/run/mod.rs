@@ -37,10 +37,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use phasegate_manifest::ObjectId;
-use phasegate_plan::{Change, Fingerprint, Health, Plan, Rejection};
+use phasegate_plan::{Change, Health, Plan, Rejection};
 use tokio::time::Instant;
 
 use crate::Session;
+use crate::live::Seen;
 use departures::Leaving;
 use examine::{Finding, Verdict};
 use failure::Failure;
@@ -76,10 +77,10 @@ struct Slot {
     /// What is still to be done. `None` once the step is in place.
     finding: Option<Box<Finding>>,
     /// The live object that the finding or the failure is about.
-    basis: Option<Fingerprint>,
-    failure: Option<Failure>,
+    basis: Option<Arc<Seen>>,
+    failure: Option<Box<Failure>>,
     /// The dry run's rejection, where this same commit may cure it.
-    excused: Option<Rejection>,
+    excused: Option<Box<Rejection>>,
     /// What this run does or did to it.
     change: Option<Box<Change>>,
     /// Whether this run has written it.
@@ -189,7 +190,7 @@ impl Run {
     /// When the next retry is due.
     pub(crate) fn next_due(&self) -> Option<Instant> {
         let steps = self.slots.iter().flat_map(|slot| {
-            slot.failure.as_ref().map(Failure::retry_at).into_iter().chain(slot.rests_until)
+            slot.failure.as_deref().map(Failure::retry_at).into_iter().chain(slot.rests_until)
         });
         let departures =
             self.leaving.values().filter_map(|leaving| leaving.failure.as_ref().map(Failure::retry_at));

@@ -22,7 +22,7 @@ impl Run {
             pending.any(|(step, slot)| {
                 leaving.obstructs(
                     step,
-                    slot.excused.as_ref().or(slot.failure.as_ref().map(|failure| &failure.rejection)),
+                    slot.excused.as_deref().or(slot.failure.as_ref().map(|failure| &failure.rejection)),
                 )
             })
         };

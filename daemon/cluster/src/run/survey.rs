@@ -55,7 +55,7 @@ impl Run {
             slot.warning = None;
         }
         let has_moved = match (&slot.basis, seen) {
-            (Some(basis), Some(seen)) => !basis.is_same_content(seen),
+            (Some(basis), Some(seen)) => !basis.fingerprint.is_same_content(seen),
             (basis, seen) => basis.is_some() != seen.is_some(),
         };
         if let Some(failure) = &slot.failure {
