@@ -30,8 +30,9 @@ pub(crate) struct Seen {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Sight {
     MetadataOnly,
-    Healthy,
-    /// Not healthy by the standard rules, or of a kind with rules of its own.
+    /// By the standard rules. Thousands may be starting at once, and a verdict is far smaller than its object.
+    Judged(Health),
+    /// Of a kind with rules of its own.
     Whole(Arc<Value>),
 }
 
@@ -68,7 +69,7 @@ impl Projection for Summary {
         for noise in ["/metadata/managedFields", "/metadata/resourceVersion"] {
             remove_pointer(&mut object, noise);
         }
-        let is_healthy = is_whole && !self.keep_whole && Health::of(id, &object) == Health::Healthy;
+        let health = (is_whole && !self.keep_whole).then(|| Health::of(id, &object));
         let status = remove_pointer(&mut object, "/status");
         let content = (status.is_some() && fingerprint.shape.is_none()).then(|| digest(&object));
         let same_as = |previous: &&Arc<Seen>| {
@@ -79,10 +80,10 @@ impl Projection for Summary {
         };
         let fingerprint =
             previous.filter(same_as).map_or(fingerprint.clone(), |previous| previous.fingerprint.clone());
-        let sight = match (is_whole, is_healthy) {
+        let sight = match (is_whole, health) {
             (false, _) => Sight::MetadataOnly,
-            (true, true) => Sight::Healthy,
-            (true, false) => {
+            (true, Some(health)) => Sight::Judged(health),
+            (true, None) => {
                 object["status"] = status.unwrap_or_default();
                 Sight::Whole(Arc::new(object))
             }

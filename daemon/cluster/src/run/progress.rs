@@ -74,7 +74,7 @@ impl Run {
         let seen = if step.is_job() { live.last(step.id()) } else { live.get(step.id()) }?;
         match &seen.sight {
             Sight::MetadataOnly => None,
-            Sight::Healthy => Some(Health::Healthy),
+            Sight::Judged(health) => Some(health.clone()),
             Sight::Whole(object) => Some(Health::of_step(step, object, unready_nodes)),
         }
     }
