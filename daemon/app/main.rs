@@ -38,11 +38,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     proxies::settle_variables();
-    phasegate_source::prepare_tls();
-    open_files::raise_limit();
     logging::start(&cli);
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let exit = emptied.check(&cli).and_then(|()| commands::run(cli)).unwrap_or_else(|error| {
         console::error(&error.to_string());
         Exit::Failed

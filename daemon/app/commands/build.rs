@@ -53,6 +53,7 @@ fn build(common: &Common, dir: &Path, reach: Reach) -> Result<Built, Error> {
         }
         return build_on_disk(Directory::open(dir)?.path(), reach);
     }
+    phasegate_source::prepare_tls();
     let source = checkout::source(common, None, Credentials::from_env())?;
     let within = source.directory().and_then(|root| dir.strip_prefix(root).ok()).unwrap_or(dir);
     build_in(source.snapshot(common.rev.as_deref())?.files, within, reach)

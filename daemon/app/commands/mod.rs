@@ -27,7 +27,7 @@ use crate::checkout::{Checkout, ClusterPlans};
 use crate::cli::{Cli, Command, Format};
 use crate::error::Error;
 use crate::review::planner;
-use crate::{console, daemon};
+use crate::{console, daemon, open_files};
 
 /// Clusters that a command works on at one time.
 const CLUSTERS_AT_ONCE: usize = 32;
@@ -64,8 +64,12 @@ pub fn run(Cli { command, common, .. }: Cli) -> Result<Exit, Error> {
     }
 }
 
-/// Only for the commands that wait on something: starting its threads would take longer than most of a `build`.
+/// Only for the commands that may use the network: setting that up would take longer than most of a `build`.
 fn in_runtime(command: impl Future<Output = Result<Exit, Error>>) -> Result<Exit, Error> {
+    phasegate_source::prepare_tls();
+    open_files::raise_limit();
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(command);
     // A fetch from a remote that hangs must not hold up the exit.

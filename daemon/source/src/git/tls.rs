@@ -5,7 +5,7 @@
 //! itself, so the option is set from the hook that OpenSSL calls for each new one.
 #![allow(unsafe_code)]
 
-/// Call it once, before anything else in this crate.
+/// Call it once, before anything in this crate that uses git.
 pub fn prepare_tls() {
     // On macOS libgit2 does not use OpenSSL for TLS.
     #[cfg(target_os = "linux")]
