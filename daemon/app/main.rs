@@ -6,6 +6,7 @@
 //! ```
 
 mod access;
+mod allocator;
 mod checkout;
 mod cli;
 mod commands;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
     if cli.parse_only {
         return ExitCode::SUCCESS;
     }
+    allocator::fix_thresholds();
     proxies::settle_variables();
     logging::start(&cli);
     let exit = emptied.check(&cli).and_then(|()| commands::run(cli)).unwrap_or_else(|error| {
